@@ -1,0 +1,1 @@
+"""Times each interface that users call. Every measurement has a fresh process to itself."""

@@ -1,0 +1,199 @@
+"""Every subcommand's arguments. This imports nothing heavy, so that `--help` answers at once."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any
+
+from pc_perception import __version__
+from pc_perception.labelling import FILE_FORMATS
+
+INTERFACES = ("python", "file", "bag", "node", "start", "map", "train", "limits")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above zero")
+    return int(text)
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text} is not a finite number")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The whole command line."""
+    parser = argparse.ArgumentParser(
+        "pc-perception", description="Gives every LiDAR point a class."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for add in (_demo, _segment, _evaluate, _make_bag, _pick, _train, _export, _engine, _benchmark):
+        add(commands)
+    return parser
+
+
+def _command(commands: Any, name: str, about: str) -> Any:
+    return commands.add_parser(name, help=about, description=about)
+
+
+def _model_options(parser: Any, *, backend: bool = True) -> None:
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", type=Path, help="a model file; the shipped one by default")
+    group.add_argument(
+        "--precision", choices=("fp32", "fp16"), default="fp32", help="of TensorRT's stages"
+    )
+    if backend:
+        group.add_argument("--backend", choices=("auto", "cpu", "tensorrt"), default="auto")
+        group.add_argument("--threads", type=_count, help="CPU threads; the cores at hand, up to 4")
+
+
+def _input_options(parser: Any, about: str) -> None:
+    parser.add_argument("input", type=Path, metavar="IN", help=about)
+    group = parser.add_argument_group("input")
+    group.add_argument("--topic", help="needed if a bag has several cloud topics")
+    group.add_argument(
+        "--base-frame", default="base_link", help="a bag's TF levels clouds into this frame"
+    )
+    group.add_argument(
+        "--mount-rpy", type=_number, nargs=3, metavar=("ROLL", "PITCH", "YAW"),
+        help="the sensor's angles on the robot in degrees, instead of TF",
+    )  # fmt: skip
+    group.add_argument(
+        "--body-box", type=_number, nargs=6, metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"),
+        help="leave out points on the robot: a box in the cloud's frame, metres",
+    )  # fmt: skip
+
+
+def _output_options(parser: Any, about: str, **options: Any) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help=about, **options)
+    parser.add_argument("--force", action="store_true", help="replace an existing output")
+
+
+def _truth_options(parser: Any) -> None:
+    parser.add_argument("--class-map", help="a YAML file, or semantickitti, nuscenes or pandaset")
+    parser.add_argument("--label-field", help="the field with the true labels, if not a usual one")
+
+
+def _demo(commands: Any) -> None:
+    parser = _command(
+        commands, "demo", "start the node, send it scans over DDS, and save a picture"
+    )
+    parser.add_argument(
+        "input", type=Path, nargs="?", metavar="SCAN", help="a simulated street by default"
+    )
+    parser.add_argument("--seconds", type=_count, default=3)
+    _output_options(parser, "the picture; demo.png, which is replaced, by default")
+    _model_options(parser)
+
+
+def _segment(commands: Any) -> None:
+    parser = _command(commands, "segment", "label a scan, a bag, or a folder of them")
+    _input_options(parser, "a ROS 2 or ROS 1 bag, a PCD, PLY, LAS, LAZ or .bin scan, or a folder")
+    _output_options(
+        parser, f"ends in .{' .'.join(FILE_FORMATS)}, or in nothing for a ROS 2 bag", required=True
+    )
+    parser.add_argument("--format", choices=FILE_FORMATS, help="make OUT a folder of such files")
+    parser.add_argument("--workers", type=_count, help="processes for a folder of many inputs")
+    parser.add_argument(
+        "--ray", metavar="ADDRESS", help="spread a folder's inputs over a Ray cluster"
+    )
+    _model_options(parser)
+
+
+def _evaluate(commands: Any) -> None:
+    parser = _command(commands, "evaluate", "score and time the model on a bag or a data set")
+    _input_options(
+        parser, "a bag, a scan or a folder. With --class-map or --label-field, a labelled one"
+    )
+    _truth_options(parser)
+    _output_options(
+        parser, "a folder for report.json and report.html; by default a new evaluation-N"
+    )
+    parser.add_argument(
+        "--min-miou", type=_number, metavar="PERCENT", help="exit with 1 below this"
+    )
+    parser.add_argument(
+        "--max-latency-ms", type=_number, metavar="MS", help="exit with 1 if p99 is above"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--live", nargs="*", metavar="TOPIC",
+        help="replay over DDS through a new node, or a running one's input and labelled topics",
+    )  # fmt: skip
+    mode.add_argument(
+        "--robustness", action="store_true", help="also score turned, tilted and thinned scans"
+    )
+    _model_options(parser)
+
+
+def _make_bag(commands: Any) -> None:
+    parser = _command(
+        commands, "make-bag", "turn a labelled data set into a bag with a `label` field"
+    )
+    parser.add_argument("input", type=Path, metavar="IN")
+    parser.add_argument("--label-field", help="the field with the labels, if not a usual one")
+    _output_options(parser, "the ROS 2 bag", required=True)
+
+
+def _pick(commands: Any) -> None:
+    parser = _command(
+        commands, "pick", "write varied frames, model-labelled, to correct and fine-tune on"
+    )
+    _input_options(parser, "a bag or a folder of scans")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a new folder")
+    parser.add_argument("-n", "--count", type=_count, default=10)
+    _model_options(parser)
+
+
+def _train(commands: Any) -> None:
+    parser = _command(commands, "train", "train or fine-tune a model; run it again to resume")
+    parser.add_argument("config", type=Path, metavar="CONFIG")
+    parser.add_argument(
+        "-o", "--output", type=Path, help="the run's folder; runs/<config> by default"
+    )
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    parser.add_argument("--threads", type=_count, help="CPU cores to use; all by default")
+
+
+def _export(commands: Any) -> None:
+    parser = _command(commands, "export", "turn a checkpoint into a model file")
+    parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")
+    _output_options(parser, "the .onnx file", required=True)
+
+
+def _engine(commands: Any) -> None:
+    build = _command(
+        commands, "build-engine", "build and check a model's TensorRT engines ahead of time"
+    )
+    _model_options(build, backend=False)
+    build.add_argument("--force", action="store_true", help="build again even if they are cached")
+    doctor = _command(commands, "doctor", "report versions and working back ends, for a bug report")
+    _model_options(doctor, backend=False)
+
+
+def _benchmark(commands: Any) -> None:
+    parser = _command(commands, "benchmark", "time each interface, stage by stage")
+    parser.add_argument(
+        "input", type=Path, nargs="?", metavar="SCANS", help="your own, beside simulated ones"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=INTERFACES, default=INTERFACES, help="all by default"
+    )
+    parser.add_argument("--runs", type=_count, default=100, help="clouds for each measurement")
+    parser.add_argument("--map-points", type=_count, default=5_000_000)
+    parser.add_argument(
+        "--peer", type=Path, metavar="FILE.onnx", help="time another network in turn with ours"
+    )
+    parser.add_argument(
+        "--soak", type=_count, metavar="SECONDS", help="instead, overload the node for so long"
+    )
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help="also write the figures to a new file"
+    )
+    _model_options(parser)

@@ -1,0 +1,41 @@
+"""`pc-perception train`."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from pc_perception.evaluation.metrics import Confusion
+from pc_perception.evaluation.tables import render
+from pc_perception.segmenter import Segmenter
+from pc_perception.training.config import TrainingConfig
+from pc_perception.training.sources import Corpus
+from pc_perception.training.trainer import Trainer
+
+_VALIDATION_SCANS = 200
+
+
+def run(options: Namespace) -> None:
+    """Train, export, and score the exported file. Where TensorRT works, that builds its engines."""
+    config = TrainingConfig.load(options.config)
+    folder = options.output or Path("runs") / options.config.stem
+    with ExitStack() as stack:
+        trainer = Trainer(config, folder, stack, options.device, options.threads)
+        if model := trainer.run():
+            with Segmenter(model, threads=options.threads) as segmenter:
+                _print_scores(segmenter, trainer.validation)
+            print(f"model: {model}\ncurves: {folder / 'curves.html'}")
+
+
+def _print_scores(segmenter: Segmenter, corpus: Corpus) -> None:
+    for index, (source, class_map) in enumerate(
+        zip(corpus.sources, corpus.class_maps, strict=True)
+    ):
+        confusion = Confusion(corpus.classes, class_map.score_groups)
+        for frame in corpus.survey(index, _VALIDATION_SCANS):
+            cloud = corpus.frames[index][frame].load()
+            assert cloud.ids is not None
+            labels = segmenter.segment_records(cloud.scan.records, cloud.mount).labels
+            confusion.add(class_map.class_sets(cloud.ids, corpus.classes), labels)
+        scores = confusion.iou | {"mIoU": confusion.miou}
+        table = [list(scores), [f"{score:.1f}" for score in scores.values()]]
+        print(f"{source.path or 'simulated streets'}\n{render(table)}\n")

@@ -1,0 +1,1 @@
+"""Points and the messages that carry them. Nothing here needs ROS."""

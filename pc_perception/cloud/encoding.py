@@ -1,0 +1,122 @@
+"""The form in which training and every back end take a cloud: (N, 4) int32.
+
+Columns 0 to 2 are fixed-point coordinates, 8,192 units to a block's edge (0.6 mm). They wrap around
+every 2,621 km and only differences are ever used, so map coordinates need no origin and lose
+nothing. Column 3 is INVALID, NO_INTENSITY, or the intensity's rank within the cloud from 1 to 255.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pc_perception.arrays import Array, kernel
+from pc_perception.cloud.mount import Mount
+from pc_perception.errors import CloudError
+
+BLOCK_SIZE_M = 5.0
+BLOCK_BITS = 13
+UNITS_PER_M = (1 << BLOCK_BITS) / BLOCK_SIZE_M
+INVALID = -1
+NO_INTENSITY = 0
+INVALID_LABEL = 255
+
+# Absurd coordinates are clamped to a value that wraps to 655 km, away from any sensor's origin.
+_FARTHEST = float((1 << 40) + (1 << 30))
+# Intensities are ranked by a float32's top 16 bits, which tell all of 0..255 apart at any scale.
+_BINS = 1 << 16
+
+
+def encode(xyz: ArrayLike, intensity: ArrayLike | None = None, mount: Mount | None = None) -> Array:
+    """Encode (N, 3) metres and (N,) intensities of any scale.
+
+    A point is invalid if a coordinate is not finite, if all three are zero, or if it lies on the
+    robot's body. The result does not depend on the order of the points.
+    """
+    xyz = _numbers(xyz, "xyz")
+    if xyz.ndim != 2 or xyz.shape[1] != 3:
+        raise CloudError(f"xyz must have shape (N, 3), not {xyz.shape}")
+    if xyz.dtype != np.float32:
+        xyz = xyz.astype(np.float64, copy=False)
+    mount, points = mount or Mount(), np.empty((len(xyz), 4), np.int32)
+    scale = np.array(mount.rotation, np.float64, order="C") * UNITS_PER_M
+    body = np.array((0,) * 6 if mount.body_box_m is None else mount.body_box_m, np.float64)
+    _quantise(*_columns(xyz), scale, body, points)
+    if intensity is not None:
+        rank_intensity(intensity, points)
+    return points
+
+
+def rank_intensity(intensity: ArrayLike, points: Array) -> None:
+    """Fill in an encoded cloud's ranks. A constant intensity says nothing, and counts as none."""
+    intensity = _numbers(intensity, "intensity")
+    if intensity.shape not in ((len(points),), (len(points), 1)):
+        raise CloudError(f"intensity must have shape ({len(points)},), not {intensity.shape}")
+    with np.errstate(over="ignore"):
+        _rank(intensity.astype(np.float32).reshape(-1).view(np.uint32), points)
+
+
+def _numbers(values: ArrayLike, name: str) -> Array:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise CloudError(f"{name} is not a rectangular array: {error}") from error
+    if array.dtype.kind not in "fiu":
+        raise CloudError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def _columns(xyz: Array) -> tuple[Array, Array, Array]:
+    # numba compiles once per memory layout and per write flag, which would stall a running node.
+    # Read-only columns of a strided view always have the same type, unless they have one row.
+    if len(xyz) < 2:
+        xyz = np.resize(xyz, (2, 3))
+    elif xyz.strides[0] == xyz.itemsize:
+        xyz = np.ascontiguousarray(xyz)
+    view = xyz.view()
+    view.flags.writeable = False
+    return view[:, 0], view[:, 1], view[:, 2]
+
+
+@kernel
+def _quantise(xs: Array, ys: Array, zs: Array, scale: Array, body: Array, points: Array) -> None:
+    for i in range(len(points)):
+        x, y, z = np.float64(xs[i]), np.float64(ys[i]), np.float64(zs[i])
+        finite = math.isfinite(x) and math.isfinite(y) and math.isfinite(z)
+        on_body = body[0] < x < body[3] and body[1] < y < body[4] and body[2] < z < body[5]
+        if not finite or on_body or (x == 0 and y == 0 and z == 0):
+            points[i, 0] = points[i, 1] = points[i, 2] = 0
+            points[i, 3] = INVALID
+            continue
+        for axis in range(3):
+            units = scale[axis, 0] * x + scale[axis, 1] * y + scale[axis, 2] * z
+            points[i, axis] = np.int64(np.floor(units if abs(units) < _FARTHEST else _FARTHEST))
+        points[i, 3] = NO_INTENSITY
+
+
+@kernel
+def _bin(bits: int) -> int:
+    """Order-preserving bin of a float32's bits; 0 for NaN."""
+    magnitude = bits & 0x7FFFFFFF
+    if magnitude > 0x7F800000:
+        return 0
+    return _BINS // 2 - (magnitude >> 16) if bits >> 31 else _BINS // 2 + (magnitude >> 16)
+
+
+@kernel
+def _rank(bits: Array, points: Array) -> None:
+    counts = np.zeros(_BINS, np.int32)
+    for i in range(len(points)):
+        counts[_bin(bits[i])] += points[i, 3] != INVALID
+    counts[0] = 0
+    total, below = counts.sum(), 0
+    for index in range(_BINS):
+        count = counts[index]
+        if count == total:
+            return
+        if count:
+            counts[index] = 1 + (2 * below + count) * 255 // (2 * total)
+            below += count
+    for i in range(len(points)):
+        if points[i, 3] != INVALID:
+            points[i, 3] = counts[_bin(bits[i])]

@@ -1,0 +1,1 @@
+"""Scans, bags and data sets on disk."""

@@ -1,0 +1,88 @@
+"""One storage file of a bag: sqlite, MCAP or ROS 1's own."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Protocol
+
+from mcap.reader import SeekingReader
+from rosbags import rosbag1, rosbag2
+from rosbags.rosbag2.metadata import parse_qos
+
+from pc_perception.files.bags.topics import Topic, ros1_topic
+
+
+class Storage(Protocol):
+    """`counts` holds every topic, and how many messages it has."""
+
+    counts: dict[Topic, int]
+
+    def messages(
+        self, names: Collection[str], start_ns: int | None
+    ) -> Iterator[tuple[Topic, int, bytes]]:
+        """Those topics' stored bytes, with their recording times, in order."""
+
+
+def open_storage(path: Path, stack: ExitStack) -> Storage:
+    """Open a file that is whole. It is closed with the stack."""
+    return _Mcap(path, stack) if path.suffix == ".mcap" else _Rosbags(path, stack)
+
+
+class _Rosbags:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        library: Any = rosbag1 if path.suffix == ".bag" else rosbag2
+        self._reader = stack.enter_context(library.Reader(path))
+        self._topics, self.counts = {}, dict[Topic, int]()
+        for link in self._reader.connections:
+            if library is rosbag1:
+                latched = bool(link.ext.latching)
+                topic = ros1_topic(link.topic, link.msgtype, link.msgdef.data, latched=latched)
+            else:
+                qos = link.ext.offered_qos_profiles
+                topic = Topic(link.topic, link.msgtype, link.msgdef.data, link.digest, qos)
+            self._topics[link.id] = topic
+            self.counts[topic] = self.counts.get(topic, 0) + link.msgcount
+
+    def messages(
+        self, names: Collection[str], start_ns: int | None
+    ) -> Iterator[tuple[Topic, int, bytes]]:
+        links = [link for link in self._reader.connections if self._topics[link.id].name in names]
+        for link, time_ns, data in self._reader.messages(links, start_ns) if links else ():
+            yield self._topics[link.id], time_ns, data
+
+
+class _Mcap:
+    """Through the `mcap` library, because rosbags refuses ROS 1 messages in this container."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._reader = SeekingReader(stack.enter_context(path.open("rb")))
+        summary = self._reader.get_summary()
+        if summary is None or summary.statistics is None:
+            raise ValueError("it has no index")
+        if summary.statistics.message_count and not (summary.channels and summary.chunk_indexes):
+            raise ValueError("it has no index")
+        self._topics, self._stored_names, self.counts = {}, {}, dict[Topic, int]()
+        for number, channel in summary.channels.items():
+            schema, notes = summary.schemas.get(channel.schema_id), channel.metadata
+            if schema is None or channel.message_encoding not in ("ros1", "cdr"):
+                continue  # not a ROS topic
+            if channel.message_encoding == "ros1":
+                latched = notes.get("latching") in ("1", "true")
+                topic = ros1_topic(
+                    channel.topic, schema.name, schema.data.decode(), latched=latched
+                )
+            else:
+                qos = parse_qos(notes.get("offered_qos_profiles", ""))
+                digest = notes.get("topic_type_hash", "")
+                topic = Topic(channel.topic, schema.name, schema.data.decode(), digest, qos)
+            self._topics[number], self._stored_names[channel.topic] = topic, topic.name
+            count = summary.statistics.channel_message_counts.get(number, 0)
+            self.counts[topic] = self.counts.get(topic, 0) + count
+
+    def messages(
+        self, names: Collection[str], start_ns: int | None
+    ) -> Iterator[tuple[Topic, int, bytes]]:
+        stored = [stored for stored, name in self._stored_names.items() if name in names]
+        for _, channel, message in self._reader.iter_messages(stored, start_ns) if stored else ():
+            if channel.id in self._topics:
+                yield self._topics[channel.id], message.log_time, message.data

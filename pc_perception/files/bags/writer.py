@@ -1,0 +1,108 @@
+"""Writes ROS 2 bags, as sqlite, which every distribution plays without a plugin."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+
+from pc_perception.arrays import Array
+from pc_perception.cloud.pointcloud2 import describe
+from pc_perception.cloud.records import from_columns
+from pc_perception.files.atomic import atomic_output
+from pc_perception.files.bags.topics import CLOUD_TYPE, Topic, standard_types
+
+# rosbags insists on a type's hash. Where the input had none, this stands in until closing.
+_UNKNOWN = "RIHS01_unknown"
+# Where the clouds of scan files go. RViz and the node take this frame as it is.
+_FILE_TOPIC, FILE_FRAME = Topic("/points", CLOUD_TYPE), "base_link"
+
+
+class BagWriter:
+    """Made by `write_bag`."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._links = writer, dict[Topic, Any]()
+
+    def add(self, topic: Topic) -> None:
+        """List a topic, even if no message follows."""
+        if topic not in self._links:
+            definition, digest = _identity(topic)
+            self._links[topic] = self._writer.add_connection(
+                topic.name,
+                topic.type,
+                msgdef=definition,
+                rihs01=digest,
+                offered_qos_profiles=topic.qos,
+            )
+
+    def write(self, topic: Topic, time_ns: int, data: Any) -> None:
+        """Add a message's CDR bytes."""
+        self.add(topic)
+        self._writer.write(self._links[topic], time_ns, data)
+
+    def write_scan(self, time_ns: int, records: Array, height: int = 1) -> None:
+        """Add a cloud that has no topic or frame of its own."""
+        types = standard_types().types
+        stamp = types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
+        header = types["std_msgs/msg/Header"](stamp, FILE_FRAME)
+        self.write(_FILE_TOPIC, time_ns, serialise_cloud(header, message_records(records), height))
+
+
+def _identity(topic: Topic) -> tuple[str, str]:
+    if topic.definition and topic.digest:
+        return topic.definition, topic.digest
+    with suppress(TypesysError, KeyError):
+        if not topic.definition:
+            known = standard_types()
+            return known.generate_msgdef(topic.type, ros_version=2)[0], known.hash_rihs01(
+                topic.type
+            )
+        store = get_typestore(Stores.EMPTY)
+        store.register(get_types_from_msg(topic.definition, topic.type))
+        return topic.definition, store.hash_rihs01(topic.type)
+    return topic.definition, _UNKNOWN
+
+
+@contextmanager
+def write_bag(path: Path) -> Iterator[BagWriter]:
+    """The bag appears at `path` only once it is whole."""
+    with atomic_output(path) as staged:
+        with Writer(staged, version=8) as writer:
+            yield BagWriter(writer)
+        metadata = staged / "metadata.yaml"
+        if _UNKNOWN in (text := metadata.read_text(encoding="utf-8")):
+            metadata.write_text(text.replace(_UNKNOWN, "''"), encoding="utf-8")
+            with closing(sqlite3.connect(next(staged.glob("*.db3")))) as database, database:
+                database.execute(
+                    "DELETE FROM message_definitions WHERE encoded_message_definition = ''"
+                )
+                for table in ("topics", "message_definitions"):
+                    blank = "type_description_hash = '' WHERE type_description_hash = ?"
+                    database.execute(f"UPDATE {table} SET {blank}", (_UNKNOWN,))
+                database.execute(
+                    "UPDATE metadata SET metadata = replace(metadata, ?, ?)", (_UNKNOWN, "''")
+                )
+
+
+def serialise_cloud(header: Any, records: Array, height: int, *, dense: bool = False) -> Any:
+    """A PointCloud2's CDR bytes."""
+    types = standard_types().types
+    message = types[CLOUD_TYPE](
+        header=header,
+        data=records.view(np.uint8),
+        is_dense=dense,
+        **describe(records, height, types["sensor_msgs/msg/PointField"]),
+    )
+    return standard_types().serialize_cdr(message, CLOUD_TYPE)
+
+
+def message_records(records: Array) -> Array:
+    """A file's records, packed, in the types that PointField has: it has no 64-bit integers."""
+    columns = {name: records[name] for name in records.dtype.names or ()}
+    wide = {n: v.astype(np.float64) for n, v in columns.items() if v.dtype.str[1:] in ("i8", "u8")}
+    return from_columns(columns | wide)

@@ -1,0 +1,157 @@
+"""Labelled data sets: lists their scans, and loads one at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pc_perception.arrays import Array
+from pc_perception.cloud.fields import column, find_field
+from pc_perception.cloud.mount import Mount
+from pc_perception.errors import FileError
+from pc_perception.files.bags import Bag, is_bag
+from pc_perception.files.clouds import (
+    BagClouds,
+    Cloud,
+    Clouds,
+    InputOptions,
+    file_cloud,
+    open_clouds,
+)
+from pc_perception.files.formats import reading, scans_under
+from pc_perception.files.raw import read_labels
+
+_LABEL_FIELDS = ("label", "labels", "class", "semantic", "objtag", "classification")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`load()` gives a cloud that has its `ids`."""
+
+    name: str
+    load: Callable[[], Cloud]
+
+
+def label_ids(records: Array, field: str | None) -> Array | None:
+    """The named field's values, or those of the first usual label field, if there is one.
+
+    CloudCompare saves every field as float, with NaN where a point has no value: that becomes -1.
+    """
+    field = field or find_field(records, _LABEL_FIELDS)
+    if field is None:
+        return None
+    ids = column(records, field)
+    if ids.dtype.kind == "f":
+        ids = np.where(np.isfinite(ids), ids, -1)
+        if (ids % 1).any():
+            raise ValueError(
+                f"the label field {field!r} holds {ids[ids % 1 != 0][0]}, not a class id"
+            )
+    return ids.astype(np.int64)
+
+
+def labelled_frames(
+    root: Path,
+    options: InputOptions,
+    stack: ExitStack,
+    field: str | None = None,
+    include: tuple[str, ...] = (),
+    exclude: tuple[str, ...] = (),
+) -> list[Frame]:
+    """The labelled scans of a bag, file or folder. The patterns match paths from the right."""
+    if is_bag(root):
+        bag = stack.enter_context(Bag(root))
+        clouds = BagClouds(bag, options)
+        return [
+            Frame(
+                cloud.name, partial(_load_message, clouds, cloud.time_ns, cloud.mount, field, root)
+            )
+            for cloud in clouds
+        ]
+    if not root.exists():
+        raise FileError(f"cannot read {root}: No such file or directory")
+    lidarseg = _lidarseg_files(root)
+    paths = sorted(lidarseg) or (scans_under(root) if root.is_dir() else [root])
+    frames: list[Frame] = []
+    for path in paths:
+        if (include and not any(map(path.match, include))) or any(map(path.match, exclude)):
+            continue
+        labels = lidarseg.get(path) or _label_file(path)
+        if labels or path.suffix.lower() != ".bin":
+            name = str(path.relative_to(root)) if root.is_dir() else path.name
+            load = partial(_load_file, path, None if field else labels, field, options, len(frames))
+            frames.append(Frame(name, load))
+    if not frames:
+        raise FileError(f"{root} holds no labelled scans")
+    return frames
+
+
+def _label_file(scan: Path) -> Path | None:
+    name = scan.with_suffix(".label").name
+    places = (scan.absolute().parent.parent / "labels" / name, scan.parent / name)
+    return next((place for place in places if place.is_file()), None)
+
+
+def _lidarseg_files(root: Path) -> dict[Path, Path]:
+    """Scan to label file, from the tables of a nuScenes folder."""
+    files = {}
+    for table in root.glob("v1.0-*/lidarseg.json"):
+        with reading(table):
+            rows = json.loads(table.read_bytes())
+            labels = {row["sample_data_token"]: root / row["filename"] for row in rows}
+            for row in json.loads(table.with_name("sample_data.json").read_bytes()):
+                if row["token"] in labels and (root / row["filename"]).is_file():
+                    files[root / row["filename"]] = labels[row["token"]]
+    return files
+
+
+def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cloud:
+    records = cloud.scan.records
+    if labels is None:
+        ids = label_ids(records, field)
+    else:
+        ids = read_labels(labels) if labels.suffix == ".label" else np.fromfile(labels, np.uint8)
+    if ids is None:
+        raise ValueError(f"it has no label field among {', '.join(records.dtype.names or ())}")
+    if len(ids) != len(records):
+        raise ValueError(f"it holds {len(ids)} labels for {len(records)} points")
+    return replace(cloud, ids=ids)
+
+
+def _load_file(
+    path: Path, labels: Path | None, field: str | None, options: InputOptions, index: int
+) -> Cloud:
+    cloud = file_cloud(path, options, index)
+    with reading(labels or path):
+        return _with_ids(cloud, field, labels)
+
+
+def _load_message(
+    clouds: BagClouds, time_ns: int, mount: Mount, field: str | None, path: Path
+) -> Cloud:
+    cloud = next(cloud for *_, cloud in clouds.messages([clouds.topic], time_ns) if cloud)
+    with reading(path):
+        return _with_ids(replace(cloud, mount=mount), field)
+
+
+def labelled_clouds(
+    root: Path, options: InputOptions, stack: ExitStack, field: str | None
+) -> Clouds:
+    """The same clouds as `labelled_frames`, for reading in order."""
+    if not is_bag(root):
+        frames = labelled_frames(root, options, stack, field)
+        return Clouds(len(frames), lambda: (replace(f.load(), name=f.name) for f in frames), set())
+    clouds = open_clouds(root, options, stack)
+
+    def iterate() -> Iterator[Cloud]:
+        for cloud in clouds:
+            with reading(root):
+                empty = replace(cloud, ids=np.zeros(0, np.int64))
+                labelled = _with_ids(cloud, field) if len(cloud.scan.records) else empty
+            yield labelled
+
+    return replace(clouds, iterate=iterate)

@@ -1,0 +1,47 @@
+"""Picks a scan's reader by its extension, and turns that library's failures into one error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from pc_perception.cloud.fields import xyz_of
+from pc_perception.errors import FileError
+from pc_perception.files.scan import Scan
+
+SCAN_FORMATS = {".pcd": "pcd", ".ply": "ply", ".las": "las", ".laz": "las", ".bin": "raw"}
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever a parser raises: on foreign bytes that can be any exception."""
+    try:
+        yield
+    except (FileError, MemoryError):
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise FileError(f"cannot read {path}: {' '.join(cause.split())}") from error
+
+
+def read_scan(path: Path) -> Scan:
+    """Read any supported file that has x, y and z."""
+    with reading(path):
+        path.stat()
+        if path.suffix.lower() not in SCAN_FORMATS:
+            raise ValueError(f"it is not a bag, and does not end in {', '.join(SCAN_FORMATS)}")
+        module = import_module(f"pc_perception.files.{SCAN_FORMATS[path.suffix.lower()]}")
+        scan: Scan = module.read(path)
+        xyz_of(scan.records[:0])
+    return scan
+
+
+def scans_under(folder: Path) -> list[Path]:
+    """Every scan file below a folder, sorted, without hidden files and folders."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SCAN_FORMATS
+        and path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )

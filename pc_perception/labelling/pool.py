@@ -1,0 +1,97 @@
+"""Runs many jobs: in this process, on a pool of processes, or on a Ray cluster."""
+
+import logging
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pc_perception.errors import DeviceLostError, PerceptionError
+from pc_perception.files.clouds import InputOptions
+from pc_perception.labelling.jobs import Job
+from pc_perception.labelling.labeller import Labeller
+from pc_perception.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What each worker builds its Labeller from. `segmenter` holds Segmenter's arguments."""
+
+    segmenter: dict[str, Any]
+    options: InputOptions
+    force: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One bad input does not stop the others: its error is returned."""
+
+    written: Path | None = None
+    clouds: int = 0
+    error: str | None = None
+
+
+class _Worker:
+    def __init__(self, recipe: Recipe, progress: bool = False) -> None:
+        self.segmenter = Segmenter(**recipe.segmenter)
+        self._labeller = Labeller(
+            self.segmenter, recipe.options, force=recipe.force, progress=progress
+        )
+
+    def run(self, job: Job) -> Outcome:
+        try:
+            return Outcome(*self._labeller.run(job))
+        except DeviceLostError:
+            raise
+        except PerceptionError as error:
+            return Outcome(error=str(error))
+
+
+_own_worker: list[_Worker] = []
+
+
+def _run_remotely(recipe: Recipe, job: Job) -> Outcome:
+    """A worker process serves one run, and keeps its model from job to job."""
+    if not _own_worker:
+        logging.basicConfig(format="%(message)s")
+        _own_worker.append(_Worker(recipe))
+    return _own_worker[0].run(job)
+
+
+def run_here(recipe: Recipe, jobs: list[Job]) -> Iterator[Outcome]:
+    """One after the other."""
+    worker = _Worker(recipe, progress=True)
+    with worker.segmenter:
+        yield from map(worker.run, jobs)
+
+
+def run_on_pool(recipe: Recipe, jobs: list[Job], workers: int) -> Iterator[Outcome]:
+    """In the order in which they finish."""
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        for future in as_completed([pool.submit(_run_remotely, recipe, job) for job in jobs]):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def run_on_ray(recipe: Recipe, jobs: list[Job], address: str) -> Iterator[Outcome]:
+    """Every machine needs this package, and the same paths to the inputs and outputs."""
+    try:
+        import ray
+    except ImportError as error:
+        raise PerceptionError("--ray needs Ray: install this package's [ray] extra") from error
+    try:
+        ray.init(address, logging_level=logging.WARNING)
+    except ConnectionError as error:
+        raise PerceptionError(f"cannot reach a Ray cluster at {address}: {error}") from error
+    try:
+        task = ray.remote(num_cpus=recipe.segmenter["threads"])(_run_remotely)
+        pending = [task.remote(recipe, job) for job in jobs]
+        while pending:
+            (finished,), pending = ray.wait(pending)
+            yield ray.get(finished)
+    finally:
+        ray.shutdown()

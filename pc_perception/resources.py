@@ -1,0 +1,11 @@
+"""Where the shipped files are.
+
+`share/` links to the repository's top-level folders, and packaging copies what the links point to,
+so one path holds in a checkout, a wheel and a colcon install.
+"""
+
+from pathlib import Path
+
+SHARE = Path(__file__).parent / "share"
+CONFIG = SHARE / "config"
+DEFAULT_MODEL = SHARE / "models" / "street.onnx"

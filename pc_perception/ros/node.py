@@ -1,0 +1,146 @@
+"""The lifecycle node `segmenter`."""
+
+import json
+from contextlib import ExitStack
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from std_msgs.msg import String
+
+from pc_perception.errors import ConfigError
+from pc_perception.ros import parameters
+from pc_perception.ros.channel import Channel
+from pc_perception.ros.health import OK
+from pc_perception.ros.levelling import LATCHED, Levelling
+from pc_perception.ros.worker import Worker
+from pc_perception.segmenter import Segmenter
+
+_TICK_S = 0.25
+_TICKS_PER_REPORT = 4
+
+
+class SegmenterNode(LifecycleNode):
+    """Configuring loads and warms the model; activating subscribes."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("segmenter", **options)
+        self.autostart = parameters.read(self, parameters.NodeSettings).autostart
+        self._resources = ExitStack()
+        self._channels: list[Channel] = []
+        self._worker: Worker | None = None
+        self._ticks, self._troubles = 0, dict[str, str]()
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.add_on_set_parameters_callback(self._check_change)
+        # On the steady clock, which also runs while sim time stands still.
+        self.create_timer(_TICK_S, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @property
+    def failure(self) -> BaseException | None:
+        """What has ended inference for good, if anything has."""
+        return self._worker.failure if self._worker else None
+
+    def on_configure(self, state: Any) -> Any:
+        try:
+            self._configure()
+        except Exception as error:  # rclpy would swallow it
+            self.get_logger().error(f"cannot configure: {error}")
+            self.release()
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: Any) -> Any:
+        self._worker = Worker()
+        for channel in self._channels:
+            channel.worker = self._worker
+            channel.subscription.refresh()
+        topics = ", ".join(channel.subscription.resolved_topic for channel in self._channels)
+        self.get_logger().info(f"ready: labelling {topics}")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: Any) -> Any:
+        waiting = self._worker.stop() if self._worker else []
+        self._worker = None
+        for channel in self._channels:
+            channel.worker = None
+            channel.subscription.close()
+            if channel in waiting:
+                channel.health.ended("dropped")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: Any) -> Any:
+        self.release()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def release(self) -> None:
+        """Undo activating and configuring, from any state."""
+        self.on_deactivate(None)
+        self._channels = []
+        self._resources.close()
+
+    def _configure(self) -> None:
+        settings = parameters.read(self, parameters.NodeSettings)
+        if len(set(settings.inputs)) < len(settings.inputs):
+            raise ConfigError(f"`inputs` names an input twice: {settings.inputs}")
+        self._resources.callback(self._destroy_publishers_but, set(self.publishers))
+        segmenter = self._resources.enter_context(
+            Segmenter(
+                settings.model,
+                settings.backend,
+                threads=settings.threads or None,
+                precision=settings.precision,
+            )
+        )
+        classes = segmenter.classes
+        filters = parameters.read_filters(self, settings.filters, classes)
+        self._levelling = Levelling(self, settings.base_frame)
+        self._resources.callback(self._levelling.close)
+        channels = [
+            Channel(self, name, settings, segmenter, filters, self._levelling)
+            for name in settings.inputs
+        ]
+        parameters.check_all_used(self)
+        self.get_logger().info(f"warming up {segmenter.model.path.name} on {segmenter.backend}")
+        segmenter.warm_up()
+        listed = [{"id": k, **entry} for k, entry in enumerate(classes.entries())]
+        self.create_publisher(String, "~/classes", LATCHED).publish(String(data=json.dumps(listed)))
+        self._channels = channels
+
+    def _destroy_publishers_but(self, kept: set[Any]) -> None:
+        for publisher in set(self.publishers) - kept:
+            self.destroy_publisher(publisher)
+
+    def _check_change(self, changes: list[Any]) -> Any:
+        if self._channels and any(change.name != "use_sim_time" for change in changes):
+            reason = "parameters are read on configuring: deactivate and clean up the node first"
+            return SetParametersResult(successful=False, reason=reason)
+        return SetParametersResult(successful=True)
+
+    def _tick(self) -> None:
+        if self._worker is None:
+            return
+        for channel in self._channels:
+            channel.subscription.refresh()
+        self._ticks += 1
+        if self._ticks % _TICKS_PER_REPORT == 0:
+            self._levelling.refresh()
+            self.report()
+
+    def report(self) -> None:
+        """Publish /diagnostics, and log each new kind of trouble for those who do not read it."""
+        message = DiagnosticArray(status=[channel.status() for channel in self._channels])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+        for status in message.status:
+            # Faults of single clouds are logged where they happen.
+            parts = [
+                p for p in status.message.split("; ") if not p.startswith(("malformed", "failed"))
+            ]
+            kind = "; ".join(part.split(":")[0] for part in parts) if status.level[0] != OK else ""
+            if kind and kind != self._troubles.get(status.name):
+                self.get_logger().warning(f"{status.name}: {'; '.join(parts)}")
+            self._troubles[status.name] = kind

@@ -1,0 +1,1 @@
+"""Runs a model file, stage by stage, on a back end. Nothing here needs torch."""

@@ -1,0 +1,134 @@
+"""VoxelFeatures: the network's input. None depends on position, range, mount height or point count.
+
+| Column | Content                                                           |
+|--------|-------------------------------------------------------------------|
+| 0-3    | height above the lowest surface nearby, at four scales            |
+| 4, 5   | mean intensity rank from -1 to 1, and whether there is one        |
+| 6-8    | offset from the parent's centroid, in voxels                      |
+| 9, 10  | horizontal and vertical standard deviation of the points, voxels  |
+| 11-13  | the parent's two deviations and its mean rank                     |
+| 14     | the parent's share of occupied octants                            |
+| 15     | the offset's horizontal length                                    |
+"""
+
+import math
+
+import numpy as np
+
+from pc_perception.arrays import Array, kernel
+from pc_perception.cloud.encoding import UNITS_PER_M
+from pc_perception.runtime.cpu.tiling import (
+    COUNT,
+    RANK,
+    RANKED,
+    XY_SQUARED,
+    Z_SQUARED,
+    Tiles,
+    X,
+    Y,
+    Z,
+)
+from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.geometry import BLOCK_LEVEL, FLOOR_SCALES_M, VOXEL_BITS
+
+_NO_FLOOR = np.iinfo(np.int32).max
+_PER_VOXEL = 1.0 / (1 << VOXEL_BITS)
+_IN_PARENT = (2 << VOXEL_BITS) - 1
+_SCALES = np.array(FLOOR_SCALES_M, np.float32) * np.float32(UNITS_PER_M)
+
+
+def voxel_features(space: Workspace, tiles: Tiles, out: Array) -> None:
+    """Fill (n0, 16) float32."""
+    floors = np.empty((tiles.rows(2), len(FLOOR_SCALES_M)), np.int32)
+    lowest = _lowest_surface(tiles.position[1], tiles.first_child[1], tiles.first_child[2])
+    ancestor = np.arange(tiles.rows(2), dtype=np.int32)
+    for level in range(2, BLOCK_LEVEL + 1):
+        if level > 2:
+            lowest = np.minimum.reduceat(lowest, tiles.first_child[level][:-1])
+            ancestor = tiles.parent[level - 1].take(ancestor)
+        floors[:, level - 2] = _lowest_around(lowest, tiles.adjacent[level]).take(ancestor)
+    inputs = (tiles.moments, tiles.position[1], tiles.first_child[1], tiles.parent[1], floors)
+    space.split(tiles.rows(1), lambda _, start, end: _features(*inputs, out, start, end))
+
+
+@kernel
+def _lowest_surface(position: Array, first_voxel: Array, first_child: Array) -> Array:
+    """Each level-2 voxel's lowest child. One lone finest voxel is noise, not a surface."""
+    lowest = np.full(len(first_child) - 1, _NO_FLOOR, np.int32)
+    for cell in range(len(lowest)):
+        first, end = first_child[cell], first_child[cell + 1]
+        if first_voxel[end] - first_voxel[first] > 1:
+            for child in range(first, end):
+                lowest[cell] = min(lowest[cell], position[child, 2])
+    return lowest
+
+
+@kernel
+def _lowest_around(lowest: Array, adjacent: Array) -> Array:
+    padded = np.full(len(lowest) + 1, _NO_FLOOR, np.int32)
+    for row in range(len(lowest)):
+        padded[row + 1] = lowest[row]
+    floor = np.empty(len(lowest), np.int32)
+    for row in range(len(lowest)):
+        low = padded[0]
+        for k in range(27):
+            low = min(low, padded[np.uint32(adjacent[row, k] + 1)])
+        floor[row] = low
+    return floor
+
+
+@kernel
+def _summarise(moments: Array, first: int, end: int) -> tuple[float, ...]:
+    """Centroid, two deviations, mean rank and whether there is one, of a range of siblings."""
+    x = y = z = count = xy_squared = z_squared = rank = ranked = 0
+    for row in range(first, end):
+        x += moments[row, X]
+        y += moments[row, Y]
+        z += moments[row, Z]
+        count += moments[row, COUNT]
+        xy_squared += moments[row, XY_SQUARED]
+        z_squared += moments[row, Z_SQUARED]
+        rank += moments[row, RANK]
+        ranked += moments[row, RANKED]
+    share = 1.0 / count
+    mean_x, mean_y, mean_z = x * share, y * share, z * share
+    across = np.float32(max(xy_squared * share - mean_x * mean_x - mean_y * mean_y, 0.0))
+    upward = np.float32(max(z_squared * share - mean_z * mean_z, 0.0))
+    return (
+        mean_x,
+        mean_y,
+        mean_z,
+        math.sqrt(across) * _PER_VOXEL,
+        math.sqrt(upward) * _PER_VOXEL,
+        np.float64(np.float32(rank - 128 * ranked) / np.float32(128 * max(ranked, 1))),
+        1.0 if ranked else 0.0,
+    )
+
+
+@kernel
+def _features(
+    moments: Array,
+    position: Array,
+    first_child: Array,
+    cell: Array,
+    floors: Array,
+    out: Array,
+    start: int,
+    end: int,
+) -> None:
+    for parent in range(start, end):
+        first, last = first_child[parent], first_child[parent + 1]
+        px, py, pz, parent_across, parent_upward, parent_rank, _ = _summarise(moments, first, last)
+        corner_z = position[parent, 2] & ~_IN_PARENT
+        for row in range(np.uint32(first), np.uint32(last)):
+            x, y, z, across, upward, rank, ranked = _summarise(moments, row, row + 1)
+            for k in range(4):
+                height = np.float32(max(corner_z - floors[np.uint32(cell[parent]), k] + z, 0.0))
+                out[row, k] = height / (height + _SCALES[k])
+            dx, dy = np.float32((x - px) * _PER_VOXEL), np.float32((y - py) * _PER_VOXEL)
+            out[row, 4], out[row, 5] = rank, ranked
+            out[row, 6], out[row, 7], out[row, 8] = dx, dy, (z - pz) * _PER_VOXEL
+            out[row, 9], out[row, 10] = across, upward
+            out[row, 11], out[row, 12], out[row, 13] = parent_across, parent_upward, parent_rank
+            out[row, 14] = (last - first) / 8
+            out[row, 15] = math.sqrt(dx * dx + dy * dy)

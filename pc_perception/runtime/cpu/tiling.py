@@ -1,0 +1,315 @@
+"""Tile: packs a cloud's occupied voxels, level by level, sorted by block and then along a Z-curve.
+
+No points are sorted. A block holds a 512-bit mask of its level-2 voxels, here called cells, and a
+cell a 64-bit mask of its finest voxels. A voxel's row is the number of set bits before its own, and
+the other levels are those masks' non-zero bytes and words. Time and memory are linear in points.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pc_perception.arrays import Array, kernel
+from pc_perception.cloud.encoding import BLOCK_BITS, INVALID, NO_INTENSITY
+from pc_perception.runtime.cpu.simd import count_bits
+from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.geometry import BLOCK_BUDGET, BLOCK_LEVEL, VOXEL_BITS
+
+# Columns of `Tiles.moments`: sums over a voxel's points, from the corner of its level-1 parent.
+X, Y, Z, COUNT, XY_SQUARED, Z_SQUARED, RANK, RANKED = range(8)
+
+KEY_BITS = 32 - BLOCK_BITS
+_KEY_MASK = (1 << KEY_BITS) - 1
+_IN_PARENT = (2 << VOXEL_BITS) - 1
+_SPREAD = np.array([sum((v >> b & 1) << 3 * b for b in range(5)) for v in range(32)], np.int32)
+_STEPS = np.array([(x, y, z) for x in (-1, 0, 1) for y in (-1, 0, 1) for z in (-1, 0, 1)])
+# One step from an octant lands in a neighbour of the parent, at another octant.
+_LANDING = (np.arange(8)[:, None] >> np.array([2, 1, 0]) & 1)[:, None] + _STEPS
+_PARENT_STEP = (((_LANDING >> 1) + 1) @ np.array([9, 3, 1])).astype(np.uint8)
+_OCTANT = ((_LANDING & 1) @ np.array([4, 2, 1])).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """The voxel levels of one cloud. Each dict is keyed by level."""
+
+    point_voxel: Array  # (N,) row at level 0, or -1 for an invalid point
+    moments: Array  # (n0, 8) int64
+    parent: dict[int, Array]  # levels 0 to 4: (n,) row one level up
+    first_child: dict[int, Array]  # levels 1 to 5: (n + 1,) rows one level down
+    position: dict[int, Array]  # levels 1 to 4: (n, 3) fixed-point centroids
+    adjacent: dict[int, Array]  # levels 2 to 5: (n, 27) rows, or -1 where empty
+
+    def rows(self, level: int) -> int:
+        """Occupied voxels at a level."""
+        return len(self.parent[level]) if level < BLOCK_LEVEL else len(self.adjacent[level])
+
+    def block_starts(self, level: int) -> Array:
+        """(blocks + 1,) each block's first row at a level."""
+        starts = self.first_child[BLOCK_LEVEL]
+        for above in range(BLOCK_LEVEL - 1, level, -1):
+            starts = self.first_child[above][starts]
+        return starts
+
+
+def tile(space: Workspace, points: Array) -> Tiles:
+    """Build the levels of an encoded (N, 4) cloud."""
+    # Holds each point's block, then its cell, then its voxel.
+    owner = space.buffer("point_voxel", (len(points),), np.int32)
+    code = space.buffer("point_code", (len(points),), np.uint16)
+    keys, words = find_blocks(points, owner, code)
+    order = np.argsort(keys)
+    cell_words = _find_cells(owner, code, words, order)
+    cell_bytes, words = cell_words.view(np.uint8), words[order].ravel()
+    block_bytes = words.view(np.uint8)
+    masks = {
+        5: np.packbits(words != 0, bitorder="little"),
+        4: _non_zero(np.packbits(block_bytes != 0, bitorder="little")),
+        3: _non_zero(block_bytes),
+        2: np.packbits(cell_bytes != 0, bitorder="little"),
+    }
+    tiles = Tiles(owner, np.empty(0), {}, {}, {}, {BLOCK_LEVEL: _adjacent_blocks(keys[order])})
+    for level, mask in masks.items():
+        tiles.first_child[level], tiles.parent[level - 1], octant, children = _expand(mask)
+        if level > 2:
+            adjacent = space.buffer(("adjacent", level), (len(octant), 27), np.int32)
+            _adjacent_voxels(
+                tiles.adjacent[level], tiles.parent[level - 1], octant, children, adjacent
+            )
+            tiles.adjacent[level - 1] = adjacent
+    kept, tiles.first_child[1], tiles.parent[0] = _thin(
+        _non_zero(cell_bytes), tiles.block_starts(1)
+    )
+    moments = space.buffer("moments", (tiles.rows(0), 8), np.int64)
+    corners = np.empty((tiles.rows(0), 3), np.int32)
+    _accumulate(points, owner, code, cell_words, kept, moments, corners)
+    tiles.position[1] = _point_centroids(moments, corners, tiles.first_child[1])
+    for level in range(2, BLOCK_LEVEL):
+        tiles.position[level] = _centroids(tiles.position[level - 1], tiles.first_child[level])
+    return Tiles(owner, moments, tiles.parent, tiles.first_child, tiles.position, tiles.adjacent)
+
+
+def block_coordinates(keys: Array) -> Array:
+    """(blocks, 3) from `find_blocks`' keys, modulo 2 ** KEY_BITS."""
+    return keys[:, None] >> np.array([2 * KEY_BITS, KEY_BITS, 0]) & _KEY_MASK
+
+
+@kernel
+def _block_key(x: int, y: int, z: int) -> int:
+    return (x & _KEY_MASK) << 2 * KEY_BITS | (y & _KEY_MASK) << KEY_BITS | z & _KEY_MASK
+
+
+@kernel
+def find_blocks(points: Array, owner: Array, code: Array) -> tuple[Array, Array]:
+    """Number the blocks as they appear, by a hash table that starts small enough for the cache.
+
+    Fills in each point's block and its voxel's place on the Z-curve. Returns the blocks' keys and
+    their (blocks, 8) masks of cells.
+    """
+    bits = 12
+    while True:
+        table = np.full(1 << bits, -1, np.int32)
+        keys = np.empty(len(table) // 2, np.int64)
+        words = np.zeros((len(keys), 8), np.int64)
+        blocks = 0
+        for i in range(len(points)):
+            if points[i, 3] == INVALID:
+                owner[i] = -1
+                continue
+            x, y, z = (
+                points[i, 0] >> VOXEL_BITS,
+                points[i, 1] >> VOXEL_BITS,
+                points[i, 2] >> VOXEL_BITS,
+            )
+            key = _block_key(x >> BLOCK_LEVEL, y >> BLOCK_LEVEL, z >> BLOCK_LEVEL)
+            slot = (key * 0x2545F4914F6CDD1D) >> (64 - bits) & (len(table) - 1)
+            while table[slot] >= 0 and keys[table[slot]] != key:
+                slot = (slot + 1) & (len(table) - 1)
+            if table[slot] < 0:
+                if blocks == len(keys):
+                    break
+                table[slot], keys[blocks] = blocks, key
+                blocks += 1
+            curve = _SPREAD[x & 31] << 2 | _SPREAD[y & 31] << 1 | _SPREAD[z & 31]
+            owner[i], code[i] = table[slot], curve
+            words[table[slot], curve >> 12] |= 1 << (curve >> 6 & 63)
+        else:
+            return keys[:blocks], words[:blocks]
+        bits += 3
+
+
+@kernel
+def _bits_below(word: int, bit: int) -> int:
+    return count_bits(word & ((1 << bit) - 1))
+
+
+@kernel
+def _find_cells(owner: Array, code: Array, words: Array, order: Array) -> Array:
+    first = np.empty(words.shape, np.int32)
+    cells = 0
+    for block in order:
+        for word in range(8):
+            first[block, word] = cells
+            cells += count_bits(words[block, word])
+    cell_words = np.zeros(cells, np.int64)
+    for i in range(len(owner)):
+        block, curve = owner[i], code[i]
+        if block >= 0:
+            word = curve >> 12
+            cell = first[block, word] + _bits_below(words[block, word], curve >> 6 & 63)
+            owner[i] = cell
+            cell_words[cell] |= 1 << (curve & 63)
+    return cell_words
+
+
+@kernel
+def _non_zero(masks: Array) -> Array:
+    packed = np.empty(len(masks) + 1, np.uint8)
+    count = 0
+    for mask in masks:
+        packed[count] = mask
+        count += mask != 0
+    return packed[:count]
+
+
+@kernel
+def _expand(masks: Array) -> tuple[Array, Array, Array, Array]:
+    """From each voxel's mask of children: its first child, their parents and octants, and a table
+    of children by octant whose extra first row serves a missing voxel."""
+    first = np.empty(len(masks) + 1, np.int32)
+    parent = np.empty(8 * len(masks) + 1, np.int32)
+    octants = np.empty(len(parent), np.uint8)
+    children = np.full((len(masks) + 1, 8), -1, np.int32)
+    count = 0
+    for row in range(len(masks)):
+        first[row] = count
+        for octant in range(8):
+            occupied = masks[row] >> octant & 1
+            parent[count], octants[count] = row, octant
+            children[row + 1, octant] = (count + 1) * occupied - 1
+            count += occupied
+    first[-1] = count
+    return first, parent[:count], octants[:count], children
+
+
+@kernel
+def _adjacent_blocks(keys: Array) -> Array:
+    adjacent = np.empty((len(keys), 27), np.int32)
+    for block, key in enumerate(keys):
+        x, y, z = key >> 2 * KEY_BITS, key >> KEY_BITS, key
+        for k in range(27):
+            wanted = _block_key(x + _STEPS[k, 0], y + _STEPS[k, 1], z + _STEPS[k, 2])
+            low, size = 0, len(keys)
+            while size > 1:
+                half = size >> 1
+                low += half * (keys[low + half] <= wanted)
+                size -= half
+            adjacent[block, k] = low if keys[low] == wanted else -1
+    return adjacent
+
+
+@kernel
+def _adjacent_voxels(
+    above: Array, parent: Array, octant: Array, children: Array, adjacent: Array
+) -> None:
+    for row in range(len(parent)):
+        up, own = np.uint32(parent[row]), octant[row]
+        for k in range(27):
+            uncle = np.uint32(above[up, _PARENT_STEP[own, k]] + 1)
+            adjacent[row, k] = children[uncle, _OCTANT[own, k]]
+
+
+@kernel
+def _thin(masks: Array, block_starts: Array) -> tuple[Array, Array, Array]:
+    """Give each finest voxel a row. In a block over budget, evenly spaced voxels share the row of
+    the sibling before them. A first child always has its own, so the coarser levels are whole."""
+    kept = np.empty(8 * len(masks), np.int32)
+    parent = np.empty(8 * len(masks), np.int32)
+    first = np.empty(len(masks) + 1, np.int32)
+    voxels = rows = 0
+    for block in range(len(block_starts) - 1):
+        start, end = block_starts[block], block_starts[block + 1]
+        spare = 0
+        for row in range(start, end):
+            spare += count_bits(masks[row]) - 1
+        allowed = min(spare, max(BLOCK_BUDGET - (end - start), 0))
+        credit = 0
+        for row in range(start, end):
+            first[row] = rows
+            for child in range(count_bits(masks[row])):
+                credit += allowed if child else spare
+                if credit >= spare:
+                    credit -= spare
+                    parent[rows] = row
+                    rows += 1
+                kept[voxels] = rows - 1
+                voxels += 1
+    first[-1] = rows
+    return kept[:voxels], first, parent[:rows]
+
+
+@kernel
+def _accumulate(
+    points: Array,
+    owner: Array,
+    code: Array,
+    cell_words: Array,
+    kept: Array,
+    moments: Array,
+    corners: Array,
+) -> None:
+    first = np.empty(len(cell_words), np.int32)
+    voxels = 0
+    for cell in range(len(cell_words)):
+        first[cell] = voxels
+        voxels += count_bits(cell_words[cell])
+    moments[:] = 0
+    for i in range(len(points)):
+        if owner[i] < 0:
+            continue
+        own = np.uint32(owner[i])
+        row = np.uint32(kept[first[own] + _bits_below(cell_words[own], code[i] & 63)])
+        owner[i] = row
+        x, y, z = points[i, 0] & _IN_PARENT, points[i, 1] & _IN_PARENT, points[i, 2] & _IN_PARENT
+        rank = points[i, 3]
+        for axis in range(3):
+            corners[row, axis] = points[i, axis] & ~_IN_PARENT
+        moments[row, X] += x
+        moments[row, Y] += y
+        moments[row, Z] += z
+        moments[row, COUNT] += 1
+        moments[row, XY_SQUARED] += x * x + y * y
+        moments[row, Z_SQUARED] += z * z
+        moments[row, RANK] += rank
+        moments[row, RANKED] += rank != NO_INTENSITY
+
+
+@kernel
+def _point_centroids(moments: Array, corners: Array, first_child: Array) -> Array:
+    position = np.empty((len(first_child) - 1, 3), np.int32)
+    for row in range(len(position)):
+        first = first_child[row]
+        x = y = z = count = 0
+        for child in range(first, first_child[row + 1]):
+            x += moments[child, X]
+            y += moments[child, Y]
+            z += moments[child, Z]
+            count += moments[child, COUNT]
+        position[row, 0] = corners[first, 0] + x // count
+        position[row, 1] = corners[first, 1] + y // count
+        position[row, 2] = corners[first, 2] + z // count
+    return position
+
+
+@kernel
+def _centroids(below: Array, first_child: Array) -> Array:
+    """The mean of the children's centroids, which a denser sensor does not move."""
+    position = np.empty((len(first_child) - 1, 3), np.int32)
+    for row in range(len(position)):
+        first, end = first_child[row], first_child[row + 1]
+        for axis in range(3):
+            total = 0
+            for child in range(first, end):
+                total += below[child, axis]
+            position[row, axis] = total // (end - first)
+    return position

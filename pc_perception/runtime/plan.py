@@ -1,0 +1,160 @@
+"""Cuts a model's graph at its custom operators into steps, and shares buffers between them.
+
+What lies between operators works row by row on one level, so a back end may run such a dense stage
+on any range of rows: on several threads, or in pieces that fit an engine.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from pc_perception.arrays import Array
+from pc_perception.runtime.geometry import BLOCK_LEVEL, CHANNEL_STEP, FEATURE_WIDTH, KEY_WIDTH
+
+DOMAIN = "pc_perception"
+DENSE = "Dense"
+ROWS = "rows"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One operator, or a dense stage with its own ONNX model. `level` is that of its outputs."""
+
+    operator: str
+    level: int
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    stage: onnx.ModelProto | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Tensors in `widths` are (rows of their level, width) float32. Those with one slot never
+    live at the same time. Other values, the tiles and the graphs, belong to the back end."""
+
+    steps: list[Step]
+    widths: dict[str, int]
+    slots: dict[str, tuple[int, int]]
+    constants: dict[str, Array]
+
+
+def cut(proto: onnx.ModelProto, classes: int) -> Plan:
+    """Raises ValueError for a graph on which the kernels would go out of bounds."""
+    graph = proto.graph
+    if any(tensor.external_data for tensor in graph.initializer):
+        raise ValueError("it keeps its weights in another file")
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError("some of its weights are not finite")
+    shapes = {value.name: value.type.tensor_type.shape.dim for value in graph.value_info}
+    widths = {name: dims[1].dim_value for name, dims in shapes.items() if len(dims) == 2}
+
+    # A dense node joins the stage that follows the last operator that it depends on.
+    level, after = {"points": 0}, {"points": -1}
+    groups: dict[tuple[int, int], list[onnx.NodeProto]] = defaultdict(list)
+    for index, node in enumerate(graph.node):
+        fed = [name for name in node.input if name and name not in weights]
+        if node.domain == DOMAIN:
+            own = next((a.i for a in node.attribute if a.name == "level"), 0)
+            key = (index, -1)
+        else:
+            (own,) = {level[name] for name in fed}
+            key = (max(after[name] for name in fed), own)
+        groups[key].append(node)
+        for name in node.output:
+            level[name], after[name] = own, key[0]
+
+    steps = []
+    for key, nodes in sorted(groups.items()):
+        if key[1] < 0:
+            (node,) = nodes
+            steps.append(Step(node.op_type, level[node.output[0]], (*node.input,), (*node.output,)))
+        else:
+            outside = {
+                n for k, others in groups.items() if k != key for o in others for n in o.input
+            }
+            steps.append(_dense_step(proto, nodes, key[1], outside, widths))
+    constants = {name: weights[name] for step in steps for name in step.inputs if name in weights}
+    widths = {name: widths[name] for step in steps for name in step.outputs if name in widths}
+    _check(steps, level, widths, constants, classes)
+    return Plan(steps, widths, _slots(steps, widths), constants)
+
+
+def _dense_step(
+    proto: onnx.ModelProto,
+    nodes: list[onnx.NodeProto],
+    level: int,
+    used_outside: set[str],
+    widths: dict[str, int],
+) -> Step:
+    made = [name for node in nodes for name in node.output]
+    used = dict.fromkeys(name for node in nodes for name in node.input if name not in made)
+    weights = [tensor for tensor in proto.graph.initializer if tensor.name in used]
+    inputs = tuple(name for name in used if name and all(name != w.name for w in weights))
+    outputs = tuple(name for name in made if name in used_outside)
+
+    def values(names: tuple[str, ...]) -> list[onnx.ValueInfoProto]:
+        kind = onnx.TensorProto.FLOAT
+        return [helper.make_tensor_value_info(name, kind, [ROWS, widths[name]]) for name in names]
+
+    graph = helper.make_graph(nodes, "stage", values(inputs), values(outputs), weights)
+    standard = [opset for opset in proto.opset_import if not opset.domain]
+    stage = helper.make_model(graph, opset_imports=standard, ir_version=proto.ir_version)
+    return Step(DENSE, level, inputs, outputs, stage)
+
+
+def _check(
+    steps: list[Step],
+    level: dict[str, int],
+    widths: dict[str, int],
+    constants: dict[str, Array],
+    classes: int,
+) -> None:
+    """Compare each operator's inputs and outputs with its signature."""
+    kinds: dict[str, object] = {"points": "points"}
+    kinds |= {name: (level[name], width) for name, width in widths.items()}
+    kinds |= {name: ("float32", *a.shape) for name, a in constants.items() if a.dtype == np.float32}
+    if [step.operator for step in steps].count("Tile") != 1 or steps[-1].operator != "Label":
+        raise ValueError("its graph does not run from Tile to Label")
+    for step in steps:
+        at, width = step.level, widths.get(step.outputs[0], 0)
+        if step.operator == DENSE:
+            continue
+        if step.operator in ("Tile", "BallQuery"):
+            kinds[step.outputs[0]] = (step.operator, at)
+        tiles, third, whole = ("Tile", 0), width // 3, width > 0 and width % CHANNEL_STEP == 0
+        signatures: dict[str, tuple[list[object], bool]] = {
+            "Tile": (["points"], at == 0),
+            "VoxelFeatures": ([tiles], at == 0 and width == FEATURE_WIDTH),
+            "BallQuery": ([tiles], 0 < at < BLOCK_LEVEL),
+            "DiffConv": (
+                [("BallQuery", at), (at, third + 2 * KEY_WIDTH), ("float32", 3, third)],
+                whole and width % 3 == 0,
+            ),
+            "Pool": ([tiles, (at - 1, width)], whole and at < BLOCK_LEVEL),
+            "Unpool": ([tiles, (at + 1, width), (at, width)], whole),
+            "Label": ([tiles, (0, classes)], step is steps[-1]),
+        }
+        if step.operator not in signatures:
+            raise ValueError(f"it uses the operator {step.operator}, which this release lacks")
+        expected, allowed = signatures[step.operator]
+        if not allowed or [kinds.get(name) for name in step.inputs] != expected:
+            raise ValueError(f"its {step.operator} at level {at} has inputs of the wrong shape")
+
+
+def _slots(steps: list[Step], widths: dict[str, int]) -> dict[str, tuple[int, int]]:
+    """Buffers are shared within a level, where they are of like size."""
+    last_use = {name: index for index, step in enumerate(steps) for name in step.inputs}
+    busy_until: dict[tuple[int, int], int] = {}
+    slots = {}
+    for index, step in enumerate(steps):
+        for name in filter(widths.__contains__, step.outputs):
+            number = 0
+            while busy_until.get((step.level, number), -1) >= index:
+                number += 1
+            slots[name] = (step.level, number)
+            busy_until[slots[name]] = last_use.get(name, index)
+    return slots

@@ -1,0 +1,140 @@
+"""The one call that the node, the command line and users' programs all make."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pc_perception.arrays import Array
+from pc_perception.cloud.encoding import INVALID, INVALID_LABEL, encode
+from pc_perception.cloud.fields import intensity_of, xyz_of
+from pc_perception.cloud.mount import Mount
+from pc_perception.cloud.records import from_columns, label_records
+from pc_perception.errors import BackendError, ConfigError
+from pc_perception.runtime import splitting
+from pc_perception.runtime.backends import open_executor
+from pc_perception.runtime.cpu.workspace import available_cores
+from pc_perception.runtime.model import load_model
+
+# One scan's stages are too short to gain from more.
+_DEFAULT_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """One entry for each input point, in the input's order."""
+
+    labels: Array  # (N,) uint8 index into `class_names`, or 255 for an invalid point
+    confidence: Array  # (N,) float32 probability of that label, or 0 for an invalid point
+    stage_ms: dict[str, float]
+
+
+class Segmenter:
+    """Gives each point of a cloud a class. Any thread may call it; calls take turns.
+
+    `model` is a model file, the shipped one by default. `backend` is "cpu", "tensorrt", or "auto"
+    for TensorRT where it works. `threads` limits the CPU back end, by default to the cores at hand
+    or four. `precision` is "fp32", or "fp16" for TensorRT's dense stages.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        backend: str = "auto",
+        *,
+        threads: int | None = None,
+        precision: str = "fp32",
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise ConfigError(f"threads must be at least 1, not {threads}")
+        self.model = load_model(model)
+        self.classes = self.model.classes
+        self.threads = threads or min(available_cores(), _DEFAULT_THREADS)
+        self.executor = open_executor(self.model, backend, self.threads, precision)
+        self._lock, self._closed = threading.Lock(), False
+
+    @property
+    def class_names(self) -> list[str]:
+        """The name of each label."""
+        return list(self.classes.names)
+
+    @property
+    def backend(self) -> str:
+        """The back end in use: "cpu" or "tensorrt"."""
+        return self.executor.backend.name
+
+    def segment(
+        self, xyz: ArrayLike, intensity: ArrayLike | None = None, mount: Mount | None = None
+    ) -> Segmentation:
+        """Label (N, 3) points in metres, with optional (N,) intensities of any scale.
+
+        z must point up, unless a `mount` levels it. The origin may be anywhere; give map
+        coordinates as float64. NaN, infinite and all-zero points are invalid.
+        """
+        start = time.perf_counter()
+        points = encode(xyz, intensity, mount)
+        encode_ms = 1e3 * (time.perf_counter() - start)
+        result = self.segment_encoded(points)
+        return Segmentation(
+            result.labels, result.confidence, {"encode": encode_ms} | result.stage_ms
+        )
+
+    def segment_records(self, records: Array, mount: Mount | None = None) -> Segmentation:
+        """Label a structured array that has x, y and z, with whichever intensity field it has."""
+        return self.segment(xyz_of(records), intensity_of(records), mount)
+
+    def segment_encoded(
+        self,
+        points: Array,
+        max_voxels: int = splitting.MAX_VOXELS,
+        on_progress: Callable[[int], object] = int,
+    ) -> Segmentation:
+        """Label a cloud from `cloud.encoding`, in pieces if it is too large for one pass.
+
+        `on_progress` is told how many points each piece has labelled.
+        """
+        with self._lock:
+            if self._closed:
+                raise BackendError("this Segmenter is closed")
+            any_valid = (points[::1024, 3] != INVALID).any() or (points[:, 3] != INVALID).any()
+            if any_valid and len(points) <= max_voxels:
+                return Segmentation(*self.executor.run(points))
+            labels = np.full(len(points), INVALID_LABEL, np.uint8)
+            confidence, stage_ms = np.zeros(len(points), np.float32), Counter[str]()
+            for rows, own in splitting.pieces(points, max_voxels) if any_valid else ():
+                piece_labels, piece_confidence, times = self.executor.run(points.take(rows, axis=0))
+                labels[rows[:own]], confidence[rows[:own]] = (
+                    piece_labels[:own],
+                    piece_confidence[:own],
+                )
+                stage_ms.update(times)
+                on_progress(own)
+            return Segmentation(labels, confidence, dict(stage_ms))
+
+    def warm_up(self) -> None:
+        """Compile the kernels, or load them from their cache, so that no real cloud has to wait."""
+        cloud = np.random.default_rng(0).uniform(-20, 20, (2000, 4))
+        self.segment(cloud[:, :3], cloud[:, 3])
+        result = self.segment(cloud[:, :3].astype(np.float32))
+        label_records(
+            from_columns({"x": cloud[:, 0]}), result.labels, result.confidence, self.classes
+        )
+
+    def close(self) -> None:
+        """Release threads and memory, on the device too."""
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self.executor.backend.close()
+
+    def __enter__(self) -> "Segmenter":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.close()

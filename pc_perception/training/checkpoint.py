@@ -1,0 +1,74 @@
+"""Checkpoints: a network's weights and classes, and during a run what resuming needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pc_perception.classes import Classes
+from pc_perception.errors import ModelError
+from pc_perception.files.atomic import atomic_output
+from pc_perception.nn.export import export
+from pc_perception.nn.street import Street, StreetShape
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`run` is None in a finished model's weights."""
+
+    shape: StreetShape
+    classes: Classes
+    network: Street
+    run: dict[str, Any] | None = None
+
+    def save(self, path: Path) -> None:
+        """A kill at any moment leaves the previous file whole."""
+        content = {
+            "format_version": FORMAT_VERSION,
+            "network": self.shape.model_dump(),
+            "classes": dict(zip(self.classes.names, self.classes.colours, strict=True)),
+            "weights": self.network.state_dict(),
+            "run": self.run,
+        }
+        with atomic_output(path) as staged:
+            torch.save(content, staged)
+
+    def for_classes(self, classes: Classes) -> "Checkpoint":
+        """A copy to fine-tune. Classes of the same name keep their classifier."""
+        network = Street(self.shape, len(classes.names))
+        weights, fresh = self.network.state_dict(), network.state_dict()
+        for key in ("classify.weight", "classify.bias"):
+            for row, name in enumerate(classes.names):
+                if name in self.classes.names:
+                    fresh[key][row] = weights[key][self.classes.names.index(name)]
+            weights[key] = fresh[key]
+        network.load_state_dict(weights)
+        return Checkpoint(self.shape, classes, network)
+
+    def export(self, path: Path) -> None:
+        """Write the model file that the runtime loads."""
+        export(self.network, self.classes, path, {"network": self.shape.model_dump()})
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        """Reads tensors and plain values only, so a file cannot run code."""
+        try:
+            content = torch.load(path, map_location="cpu", weights_only=True)
+            version = content["format_version"]
+        except OSError as error:
+            raise ModelError(f"cannot read the checkpoint {path}: {error.strerror}") from error
+        except Exception as error:  # unpickling foreign bytes can raise anything
+            raise ModelError(f"{path} is damaged, or is not a checkpoint of ours") from error
+        if version != FORMAT_VERSION:
+            raise ModelError(f"{path} has format {version}; this release reads {FORMAT_VERSION}")
+        try:
+            shape = StreetShape.model_validate(content["network"])
+            classes = Classes(tuple(content["classes"]), tuple(content["classes"].values()))
+            network = Street(shape, len(classes.names))
+            network.load_state_dict(content["weights"])
+            return cls(shape, classes, network, content["run"])
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise ModelError(f"{path} is damaged: its weights do not fit its network") from error

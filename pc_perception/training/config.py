@@ -1,0 +1,102 @@
+"""A training run's settings. docs/training.md describes each."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from pc_perception.classes import STREET, Classes
+from pc_perception.errors import ConfigError
+from pc_perception.files.class_map import MAX_CLASSES
+from pc_perception.nn.street import StreetShape
+from pc_perception.resources import CONFIG
+from pc_perception.settings import Settings, read_yaml
+
+_Byte = Annotated[int, Field(ge=0, le=255)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Source(Settings):
+    """A data set on disk, or that many simulated streets."""
+
+    path: str | None = None
+    simulated: PositiveInt | None = None
+    class_map: str | None = None
+    label_field: str | None = None
+    topic: str | None = None
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    weight: NonNegativeFloat = 1.0
+    lends_objects: bool = True
+
+
+class Augmentation(Settings):
+    """What a step is made of."""
+
+    sectors: PositiveInt = 5
+    points_per_sector: PositiveInt = 22_000
+    tilt_deg: NonNegativeFloat = 3.5
+    scale: _Share = 0.1
+    drop_beams: _Share = 0.35
+    drop_intensity: _Share = 0.25
+    paste: tuple[str, ...] = ()
+    pasted_per_sector: NonNegativeFloat = 3.0
+
+
+class TrainingConfig(Settings):
+    """Paths are relative to the file, and may hold `~` and `$VARIABLES`."""
+
+    format_version: Literal[1] = 1
+    classes: dict[str, tuple[_Byte, _Byte, _Byte]] = Field(
+        default=dict(zip(STREET.names, STREET.colours, strict=True)),
+        min_length=2,
+        max_length=MAX_CLASSES,
+    )
+    network: StreetShape | None = None
+    start_from: str | None = None
+    train: list[Source] = Field(min_length=1)
+    validation: list[Source] = Field(default_factory=list)
+    augmentation: Augmentation = Augmentation()
+    seed: NonNegativeInt = 0
+    steps: PositiveInt = 10_000
+    minutes: PositiveFloat | None = None
+    learning_rate: PositiveFloat = 0.012
+    weight_decay: NonNegativeFloat = 0.05
+    checkpoint_every: PositiveInt = 500
+
+    @property
+    def model_classes(self) -> Classes:
+        """The classes that the model will have."""
+        return Classes(tuple(self.classes), tuple(self.classes.values()))
+
+    @classmethod
+    def load(cls, path: Path) -> "TrainingConfig":
+        """Read a file, and make the paths in it absolute."""
+        config = read_yaml(cls, path)
+
+        def resolve(text: str) -> str:
+            expanded = os.path.expanduser(os.path.expandvars(text))
+            if expanded.startswith("$"):
+                raise ConfigError(f"{path}: {text} uses an environment variable that is not set")
+            return str((path.parent / expanded).resolve())
+
+        def resolved(source: Source) -> Source:
+            if (source.path is None) == (source.simulated is None):
+                raise ConfigError(f"{path}: each source needs either `path` or `simulated`")
+            update = {"path": source.path and resolve(source.path)}
+            if (
+                source.class_map
+                and not (CONFIG / "class_maps" / f"{source.class_map}.yaml").exists()
+            ):
+                update["class_map"] = resolve(source.class_map)
+            return source.model_copy(update=update)
+
+        start = config.start_from
+        return config.model_copy(
+            update={
+                "train": list(map(resolved, config.train)),
+                "validation": list(map(resolved, config.validation)),
+                "start_from": resolve(start) if start and Path(start).suffix else start,
+            }
+        )

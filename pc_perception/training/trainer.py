@@ -1,0 +1,203 @@
+"""The training loop: on a CPU or CUDA, alone or under torchrun, and resumable at any checkpoint."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed, nn
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from pc_perception.errors import ConfigError
+from pc_perception.nn.cpu_scene import CpuScene
+from pc_perception.nn.edge_list import EdgeListScene
+from pc_perception.nn.scene import Scene
+from pc_perception.nn.street import Street, StreetShape
+from pc_perception.resources import SHARE
+from pc_perception.runtime.cpu.workspace import Workspace, available_cores
+from pc_perception.training.batches import Batch, Batches
+from pc_perception.training.calibration import calibrate
+from pc_perception.training.checkpoint import Checkpoint
+from pc_perception.training.config import TrainingConfig
+from pc_perception.training.history import History
+from pc_perception.training.loss import memberships, segmentation_loss
+from pc_perception.training.optimiser import optimisers, rate_factor
+from pc_perception.training.sources import Corpus
+
+VALIDATION_STREETS = 1_000_000
+_BUDGET_KEYS = {"steps", "minutes", "checkpoint_every", "validation"}
+_CLASS_WEIGHT_POWER = 0.2
+_MAX_GRADIENT_NORM = 2.0
+_logger = logging.getLogger(__name__)
+
+
+class Trainer:
+    """Goes on from `folder`'s checkpoint if there is one. Open bags are closed with `stack`."""
+
+    def __init__(
+        self,
+        config: TrainingConfig,
+        folder: Path,
+        stack: ExitStack,
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        self._config, self._folder, self._stack = config, folder, stack
+        self._device, self.rank = _join(device, stack)
+        cores = threads or max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
+        # A GPU waits for data, so it gets the cores as loaders. On a CPU they go to the network.
+        self._loaders = min(cores - 1, 12) if self._device.type == "cuda" else 0
+        torch.set_num_threads(min(cores, 8))
+        self._space = Workspace()
+        self._checkpoint = _starting_point(config, folder)
+        self.network = self._checkpoint.network.to(self._device).train()
+        self._optimisers = optimisers(self.network, config.weight_decay)
+        run = self._checkpoint.run or {"step": 0, "seconds": 0.0, "history": [], "optimisers": []}
+        for optimiser, state in zip(self._optimisers, run["optimisers"], strict=False):
+            optimiser.load_state_dict(state)
+        self.step, self._seconds = run["step"], run["seconds"]
+        self._history = History(config.model_classes, run["history"])
+        self._corpus = Corpus(config.train, config.model_classes, 0, stack)
+        self.validation = Corpus(config.validation, config.model_classes, VALIDATION_STREETS, stack)
+        self._batches = Batches(config, self._corpus, self.rank)
+        shares = torch.cat([self._allowed(self._batches[k]) for k in range(12)]).float().mean(dim=0)
+        self._class_weights = (shares + 0.01) ** -_CLASS_WEIGHT_POWER
+
+    def run(self) -> Path | None:
+        """Train to the end. The first process returns the model file; the others, None."""
+        if self.step:
+            _logger.info("resuming at step %d", self.step)
+        with tqdm(
+            total=self._config.steps,
+            initial=self.step,
+            unit="step",
+            disable=self.rank > 0,
+            mininterval=1,
+        ) as bar:
+            for loss in self.steps():
+                bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
+                bar.update()
+                if self.step % self._config.checkpoint_every == 0:
+                    self._save()
+        self._save()
+        if self.rank:
+            return None
+        calibrate(self.network, self._corpus, self.validation)
+        finished = replace(self._checkpoint, run=None)
+        finished.save(self._folder / "model.pt")
+        finished.export(self._folder / "model.onnx")
+        return self._folder / "model.onnx"
+
+    def steps(self) -> Iterator[float]:
+        """Take one step at a time, until the steps or the minutes are spent. Yields each loss."""
+        config, model = self._config, _shared(self.network)
+        indices = range(self.step, config.steps)
+        loader: Any = DataLoader(
+            self._batches, None, sampler=indices, num_workers=self._loaders, collate_fn=_as_it_is
+        )
+        started = time.monotonic() - self._seconds
+        for batch in loader:
+            if (progress := self._progress()) >= 1:
+                return
+            allowed = self._allowed(batch)
+            voxels = torch.from_numpy(batch.voxels).to(self._device)
+            logits = model(self._scene(batch)).index_select(0, voxels)
+            loss = segmentation_loss(logits, allowed, self._class_weights)
+            model.zero_grad()
+            loss.backward()
+            norm = nn.utils.clip_grad_norm_(model.parameters(), _MAX_GRADIENT_NORM)
+            self._history.add(self.step, loss.item(), norm.item(), logits.detach(), allowed)
+            for optimiser in self._optimisers:
+                optimiser.param_groups[0]["lr"] = config.learning_rate * rate_factor(progress)
+                optimiser.step()
+            self.step, self._seconds = self.step + 1, time.monotonic() - started
+            yield loss.item()
+
+    def _progress(self) -> float:
+        """From 0 to 1, by the first process's clock, so that all processes stop together."""
+        by_time = self._seconds / 60 / self._config.minutes if self._config.minutes else 0.0
+        if distributed.is_initialized():
+            distributed.broadcast(agreed := torch.tensor(by_time, device=self._device), 0)
+            by_time = agreed.item()
+        return float(max(self.step / self._config.steps, by_time))
+
+    def _allowed(self, batch: Batch) -> torch.Tensor:
+        return memberships(
+            torch.from_numpy(batch.class_sets).to(self._device), len(self._config.classes)
+        )
+
+    def _scene(self, batch: Batch) -> Scene:
+        if self._device.type == "cpu":
+            return CpuScene(batch.geometry, self._space)
+        return EdgeListScene(batch.geometry, self._device)
+
+    def _save(self) -> None:
+        if self.rank == 0:
+            run = {
+                "config": self._config.model_dump(exclude=_BUDGET_KEYS),
+                "step": self.step,
+                "seconds": self._seconds,
+                "history": self._history.rows,
+                "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
+            }
+            replace(self._checkpoint, run=run).save(self._folder / "checkpoint.pt")
+            self._history.write(self._folder)
+
+
+def _as_it_is(batch: Any) -> Any:
+    return batch
+
+
+def _shared(network: Street) -> nn.Module:
+    return nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
+
+
+def _join(device: str, stack: ExitStack) -> tuple[torch.device, int]:
+    """This process's device and rank. Under torchrun it joins the other processes."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise ConfigError(f"torch {torch.__version__} finds no CUDA device")
+    chosen = torch.device("cpu")
+    if device != "cpu" and torch.cuda.is_available():
+        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+        torch.cuda.set_device(chosen)
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return chosen, 0
+    distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
+    stack.callback(distributed.destroy_process_group)
+    return chosen, distributed.get_rank()
+
+
+def _starting_point(config: TrainingConfig, folder: Path) -> Checkpoint:
+    if (folder / "checkpoint.pt").exists():
+        checkpoint = Checkpoint.load(folder / "checkpoint.pt")
+        before = TrainingConfig.model_validate(checkpoint.run["config"]) if checkpoint.run else None
+        changed = [
+            key
+            for key, value in config
+            if key not in _BUDGET_KEYS and value != getattr(before, key, None)
+        ]
+        if changed:
+            raise ConfigError(
+                f"{folder} holds a run with another {', '.join(changed)}: choose a new folder"
+            )
+        return checkpoint
+    if (folder / "model.onnx").exists() or (folder / "model.pt").exists():
+        raise ConfigError(
+            f"{folder} holds a model, and no checkpoint to go on from: choose a new folder"
+        )
+    torch.manual_seed(config.seed)
+    classes = config.model_classes
+    if config.start_from is None:
+        shape = config.network or StreetShape()
+        return Checkpoint(shape, classes, Street(shape, len(classes.names)))
+    path = Path(config.start_from)
+    source = Checkpoint.load(path if path.suffix else SHARE / "models" / f"{path}.pt")
+    if config.network not in (None, source.shape):
+        raise ConfigError(f"`network` differs from that of {config.start_from}: leave it out")
+    return source.for_classes(classes)

@@ -18,11 +18,11 @@ class StreetShape(Settings):
     """Widths and depths. Tuples run over levels 1 to 4; the finest level has no graph."""
 
     preset: Literal["street"] = "street"
-    stem_width: _Width = 32
+    stem_width: _Width = 16
     head_width: _Width = 16
-    widths: tuple[_Width, _Width, _Width, _Width] = (32, 64, 96, 128)
-    value_widths: tuple[_Width, _Width, _Width, _Width] = (16, 32, 48, 64)
-    encoder_depths: tuple[_Depth, _Depth, _Depth, _Depth] = (1, 2, 2, 2)
+    widths: tuple[_Width, _Width, _Width, _Width] = (32, 48, 64, 128)
+    value_widths: tuple[_Width, _Width, _Width, _Width] = (16, 16, 32, 64)
+    encoder_depths: tuple[_Depth, _Depth, _Depth, _Depth] = (2, 1, 2, 2)
     decoder_depths: tuple[_Depth, _Depth, _Depth] = (1, 1, 1)
 
 

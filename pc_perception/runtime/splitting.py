@@ -9,7 +9,7 @@ from pc_perception.runtime.cpu.tiling import KEY_BITS, block_coordinates, find_b
 from pc_perception.runtime.geometry import BLOCK_BUDGET
 
 # A pass needs about a kilobyte for each voxel, and much less for each point.
-MAX_VOXELS = 600_000
+MAX_VOXELS = 400_000
 _POINTS_PER_VOXEL = 16
 _MARGIN_BLOCKS = 2
 

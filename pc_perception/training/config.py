@@ -38,10 +38,10 @@ class Augmentation(Settings):
     points_per_sector: PositiveInt = 22_000
     tilt_deg: NonNegativeFloat = 3.5
     scale: _Share = 0.1
-    drop_beams: _Share = 0.35
-    drop_intensity: _Share = 0.25
+    drop_beams: _Share = 0.3
+    drop_intensity: _Share = 0.2
     paste: tuple[str, ...] = ()
-    pasted_per_sector: NonNegativeFloat = 3.0
+    pasted_per_sector: NonNegativeFloat = 2.0
 
 
 class TrainingConfig(Settings):

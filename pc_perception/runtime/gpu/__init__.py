@@ -1,0 +1,1 @@
+"""The GPU back end: CUDA kernels through pycuda and TensorRT engines, on one stream."""

@@ -1,0 +1,111 @@
+"""Loads a model on the GPU: from the cache, or by building, checking and caching its engines."""
+
+import hashlib
+import logging
+import os
+import time
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pc_perception import __version__
+from pc_perception.cloud.encoding import encode
+from pc_perception.cloud.fields import xyz_of
+from pc_perception.errors import BackendError, DeviceLostError
+from pc_perception.files.atomic import atomic_output
+from pc_perception.runtime.cpu.backend import CpuBackend
+from pc_perception.runtime.executor import Executor
+from pc_perception.runtime.gpu import builder, libraries
+from pc_perception.runtime.gpu.backend import KERNELS, GpuBackend, engine_name
+from pc_perception.runtime.gpu.device import Device
+from pc_perception.runtime.gpu.source import compile_kernels, source
+from pc_perception.runtime.model import Model
+from pc_perception.simulator import simulate
+
+MIN_AGREEMENT = {"fp32": 0.998, "fp16": 0.99}
+CHECK_SENSOR = "spinning16"
+_logger = logging.getLogger(__name__)
+
+
+def cache_path(model: Model, precision: str) -> Path:
+    """Named by everything that an engine or a cubin is only valid for."""
+    device, trt = Device(), libraries.tensorrt()
+    key = (model.digest, source(), __version__, trt.__version__, device.versions, device.name)
+    digest = hashlib.sha256(repr((*key, builder.MAX_ROWS)).encode()).hexdigest()[:20]
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pc_perception"
+    folder = Path(os.environ.get("PC_PERCEPTION_CACHE") or home)
+    return folder / f"{model.path.stem}-{device.architecture}-{precision}-{digest}.zip"
+
+
+def open_gpu(model: Model, precision: str, *, rebuild: bool = False) -> Executor:
+    """Only engines that have agreed with the CPU back end are ever cached or returned."""
+    trt, path = libraries.tensorrt(), cache_path(model, precision)
+    if path.exists() and not rebuild:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                built = {name: archive.read(name) for name in archive.namelist()}
+            return Executor(model.plan, GpuBackend(trt, built))
+        except DeviceLostError:
+            raise
+        except (BackendError, zipfile.BadZipFile, KeyError, OSError, EOFError) as error:
+            _logger.warning("the cached %s does not load (%s): building it again", path, error)
+    built = _build(trt, model, precision)
+    executor = Executor(model.plan, GpuBackend(trt, built))
+    try:
+        _check(model, executor, precision)
+    except BaseException:
+        executor.backend.close()
+        raise
+    try:
+        with atomic_output(path) as staged, zipfile.ZipFile(staged, "w") as archive:
+            for name, content in built.items():
+                archive.writestr(name, content)
+    except OSError as error:
+        _logger.warning("cannot cache the engines (%s): set PC_PERCEPTION_CACHE to a folder", error)
+    return executor
+
+
+def _build(trt: Any, model: Model, precision: str) -> dict[str, bytes]:
+    device, start = Device(), time.monotonic()
+    stages = [step for step in model.plan.steps if step.stage]
+    _logger.info("building %s engines for %s, once: this takes minutes", precision, device.name)
+    built = {KERNELS: compile_kernels(device.architecture)}
+    with device.current():
+        for number, step in enumerate(stages, 1):
+            built[engine_name(step)] = builder.build_engine(trt, step, precision)
+            _logger.info(
+                "built stage %d of %d (%.0f s)", number, len(stages), time.monotonic() - start
+            )
+    return built
+
+
+def compare_with_cpu(model: Model, executor: Executor) -> tuple[float, float]:
+    """On a simulated scan: the share of equal labels, and the mean difference in confidence."""
+    scan = simulate(1, CHECK_SENSOR)
+    points, reference = encode(xyz_of(scan), scan["intensity"]), Executor(model.plan, CpuBackend(1))
+    try:
+        (labels, confidence, _), (expected, sureness, _) = (
+            executor.run(points),
+            reference.run(points),
+        )
+    finally:
+        reference.backend.close()
+    return float(np.mean(labels == expected)), float(np.abs(confidence - sureness).mean())
+
+
+def _check(model: Model, executor: Executor, precision: str) -> None:
+    same, apart = compare_with_cpu(model, executor)
+    figures = (
+        f"{same:.2%} of labels equal the CPU back end's, and confidence differs by {apart:.2g}"
+    )
+    if not (same >= MIN_AGREEMENT[precision] and apart <= 1 - MIN_AGREEMENT[precision]):
+        advice = (
+            "use fp32" if precision == "fp16" else "please report it, with `pc-perception doctor`"
+        )
+        needed = f"{MIN_AGREEMENT[precision]:.1%} are needed"
+        raise BackendError(
+            f"the new {precision} engines are refused: {figures}; {needed}: {advice}"
+        )
+    _logger.info("checked the engines: %s", figures)

@@ -61,7 +61,9 @@ def cut(proto: onnx.ModelProto, classes: int) -> Plan:
             own = next((a.i for a in node.attribute if a.name == "level"), 0)
             key = (index, -1)
         else:
-            (own,) = {level[name] for name in fed}
+            if len({level[name] for name in fed}) != 1:
+                raise ValueError(f"its {node.op_type} has inputs of the wrong shape")
+            own = level[fed[0]]
             key = (max(after[name] for name in fed), own)
         groups[key].append(node)
         for name in node.output:

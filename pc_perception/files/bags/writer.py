@@ -1,6 +1,8 @@
 """Writes ROS 2 bags, as sqlite, which every distribution plays without a plugin."""
 
+import re
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -72,8 +74,13 @@ def _identity(topic: Topic) -> tuple[str, str]:
 def write_bag(path: Path) -> Iterator[BagWriter]:
     """The bag appears at `path` only once it is whole."""
     with atomic_output(path) as staged:
-        with Writer(staged, version=8) as writer:
-            yield BagWriter(writer)
+        # rosbags puts the path into a URI as it is, where ?, # and % would name another file.
+        name = re.sub("[?#%]", "_", staged.name)
+        with tempfile.TemporaryDirectory() as plain:
+            Path(plain, "link").symlink_to(staged.parent.resolve())
+            with Writer(Path(plain, "link", name), version=8) as writer:
+                yield BagWriter(writer)
+        staged.with_name(name).rename(staged)
         metadata = staged / "metadata.yaml"
         if _UNKNOWN in (text := metadata.read_text(encoding="utf-8")):
             metadata.write_text(text.replace(_UNKNOWN, "''"), encoding="utf-8")

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The GPU checks run as JetPack 6 will: on Python 3.10 with NumPy 1.26, and without torch.
+JETPACK_PYTHON ?= python3.10
+JETPACK_VENV ?= .venv-jetpack
+
+.PHONY: demo test lint test-gpu test-slow
+
+demo: $(VENV)/.runtime
+	$(VENV)/bin/pc-perception demo $(if $(INPUT),"$(INPUT)")
+
+test: lint
+	$(VENV)/bin/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.development
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+# Needs the CUDA toolkit. Uses a GPU if there is one.
+test-gpu: $(JETPACK_VENV)/.gpu
+	$(JETPACK_VENV)/bin/pytest -m 'not slow' test/gpu test/cloud test/runtime test/files
+
+# Installs from a wheel, from git and with colcon; Ray; torchrun.
+test-slow: $(VENV)/.development
+	$(VENV)/bin/pip install --quiet -e '.[ray]' colcon-core colcon-python-setup-py colcon-ros
+	$(VENV)/bin/pytest -m slow
+
+$(VENV)/.runtime: setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -e '.[ros]'
+	touch $@
+
+$(VENV)/.development: $(VENV)/.runtime requirements-dev.txt
+	$(VENV)/bin/pip install --quiet -r requirements-dev.txt -e '.[train]'
+	touch $@
+
+$(JETPACK_VENV)/.gpu: setup.py test/gpu/install.sh
+	$(JETPACK_PYTHON) -m venv $(JETPACK_VENV)
+	$(JETPACK_VENV)/bin/pip install --quiet 'numpy==1.26.*' -e '.[ros]' pytest hypothesis
+	test/gpu/install.sh $(JETPACK_VENV)
+	touch $@

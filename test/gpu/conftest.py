@@ -1,0 +1,42 @@
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support import gpu
+
+
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.gpu)
+
+
+@pytest.fixture(scope="session")
+def driver_library(tmp_path_factory):
+    """The stand-in libcuda's path, or None on a machine with a GPU."""
+    if prebuilt := os.environ.get("STAND_IN_DRIVER"):
+        return Path(prebuilt)
+    return None if gpu.has_real_gpu() else gpu.build_driver(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture(scope="session")
+def driver(driver_library):
+    """The loaded stand-in, or None on a machine with a GPU."""
+    return driver_library and gpu.load_driver(driver_library)
+
+
+@pytest.fixture(scope="session")
+def trt(driver):
+    """The stand-in TensorRT, or the real one on a machine with a GPU."""
+    if driver:
+        spec = importlib.util.spec_from_file_location("tensorrt", gpu.STAND_INS / "tensorrt.py")
+        sys.modules["tensorrt"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["tensorrt"])
+    return pytest.importorskip("tensorrt")
+
+
+@pytest.fixture
+def stand_in(driver):
+    if not driver:
+        pytest.skip("injects faults, which only the stand-ins can")
+    return driver

@@ -1,0 +1,115 @@
+"""A stand-in for TensorRT's module. An engine is its ONNX file, run by ONNX Runtime on the stand-in
+driver's memory. It holds callers to TensorRT's rules on profiles, alignment, streams and contexts."""
+
+import ctypes
+import enum
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import onnxruntime
+
+__version__ = "10.3.0"
+NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", "STRONGLY_TYPED")
+ExecutionContextAllocationStrategy = enum.Enum("ExecutionContextAllocationStrategy", "USER_MANAGED")
+MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
+BuilderFlag = enum.Enum("BuilderFlag", "TF32")
+float16, float32 = np.float16, np.float32
+driver = ctypes.CDLL("libcuda.so.1")
+driver.stand_in_holds.argtypes = [ctypes.c_uint64, ctypes.c_size_t]
+# For tests: how many engines were built, and whether they give wrong results.
+control = SimpleNamespace(built=0, wrong=False)
+
+
+class ILogger:
+    Severity = enum.Enum("Severity", "INTERNAL_ERROR ERROR WARNING")
+
+
+class OnnxParser:
+    def __init__(self, network, logger):
+        self._network = network
+
+    def parse(self, model):
+        self._network.model = model
+        return True
+
+
+class _Profile(dict):
+    def set_shape(self, name, least, usual, most):
+        self[name] = (least, most)
+
+
+class _Config:
+    def set_memory_pool_limit(self, pool, size):
+        pass
+
+    def clear_flag(self, flag):
+        pass
+
+    def add_optimization_profile(self, profile):
+        self.profile = profile
+
+
+class Builder:
+    create_builder_config, create_optimization_profile = _Config, _Profile
+
+    def __init__(self, logger):
+        assert driver.stand_in_is_current()
+
+    def create_network(self, flags):
+        assert flags == 1 << NetworkDefinitionCreationFlag.STRONGLY_TYPED
+        return SimpleNamespace(num_layers=0, get_layer=None)
+
+    def build_serialized_network(self, network, config):
+        control.built += 1
+        return json.dumps([__version__, config.profile]).encode() + b"\n" + network.model
+
+
+class Runtime:
+    def __init__(self, logger):
+        self._logger = logger
+
+    def deserialize_cuda_engine(self, engine):
+        head, _, model = engine.partition(b"\n")
+        if not head.startswith(f'["{__version__}"'.encode()):
+            self._logger.log(ILogger.Severity.ERROR, "the engine is of another version")
+            return None
+        return SimpleNamespace(
+            device_memory_size_v2=4096,
+            create_execution_context=lambda strategy: _Context(json.loads(head)[1], model),
+        )
+
+
+class _Context:
+    def __init__(self, profile, model):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(model, options)
+        self._profile, self._shapes, self._addresses, self._scratch = profile, {}, {}, (0, 0)
+
+    def set_device_memory(self, address, size):
+        self._scratch = (address, size)
+
+    def set_input_shape(self, name, shape):
+        least, most = self._profile[name]
+        self._shapes[name] = shape
+        return least[0] <= shape[0] <= most[0] and shape[1] == least[1]
+
+    def set_tensor_address(self, name, address):
+        self._addresses[name] = address
+        return address % 256 == 0
+
+    def execute_async_v3(self, stream):
+        assert stream and driver.stand_in_is_current()
+        assert self._scratch[1] >= 4096 and driver.stand_in_holds(*self._scratch)
+        feed = {name: self._view(name, shape) for name, shape in self._shapes.items()}
+        results = self._session.run(None, feed)
+        for output, result in zip(self._session.get_outputs(), results, strict=True):
+            self._view(output.name, result.shape)[:] = result * (0.7 if control.wrong else 1)
+        return True
+
+    def _view(self, name, shape):
+        assert driver.stand_in_holds(self._addresses[name], 4 * shape[0] * shape[1])
+        return np.ctypeslib.as_array(
+            ctypes.cast(self._addresses[name], ctypes.POINTER(ctypes.c_float)), shape
+        )

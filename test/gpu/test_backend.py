@@ -1,0 +1,204 @@
+"""The whole GPU back end: on the real thing if there is one, else on the stand-ins."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import gpu
+
+from pc_perception import Segmenter
+from pc_perception.errors import BackendError
+from pc_perception.runtime.gpu import builder, loading
+
+OUT_OF_MEMORY, ILLEGAL_ADDRESS = 2, 700
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cache(trt, driver, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PC_PERCEPTION_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        if driver:  # fibres are slow
+            whole = loading.simulate
+            patch.setattr(loading, "simulate", lambda *arguments: whole(*arguments)[::16])
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def small(scan):
+    records = scan[np.hypot(scan["x"], scan["y"]) < 14][::3].copy()
+    records["x"][::50] = np.nan
+    return records
+
+
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.999), ("fp16", 0.99)])
+def test_labels_as_the_cpu_does_from_a_second_thread(segmenter, small, driver, precision, least):
+    expected = segmenter.segment_records(small)
+    with (
+        Segmenter(backend="tensorrt", precision=precision) as on_gpu,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        assert on_gpu.backend == "tensorrt"
+        result = thread.submit(on_gpu.segment_records, small).result()
+    assert np.mean(result.labels == expected.labels) >= least
+    assert np.abs(result.confidence - expected.confidence).mean() < 1 - least
+    assert result.stage_ms.keys() == expected.stage_ms.keys()
+    if driver:
+        assert (driver.stand_in_live_objects(), driver.stand_in_is_current()) == (0, 0)
+
+
+def test_a_scan_costs_few_calls_and_reuses_its_buffers(small):
+    with Segmenter() as on_gpu:
+        assert on_gpu.backend == "tensorrt"
+        first = on_gpu.segment_records(small)
+        held = on_gpu.executor.backend.counters()["device_bytes"]
+        assert (on_gpu.segment_records(small).confidence == first.confidence).all()
+        counts = on_gpu.executor.backend.counters()
+    assert counts["launches"] + counts["engine_calls"] <= 100
+    assert counts["synchronisations"] == 3
+    assert (counts["bytes_up"], counts["bytes_down"]) == (16 * len(small), 5 * len(small) + 48)
+    assert counts["device_bytes"] == held
+
+
+def test_a_cloud_beyond_the_profile_is_processed_in_pieces(segmenter, small, monkeypatch):
+    monkeypatch.setattr(builder, "MAX_ROWS", 192)
+    with Segmenter(backend="tensorrt") as on_gpu:
+        labels = on_gpu.segment_records(small).labels
+        stages = sum(step.stage is not None for step in on_gpu.model.plan.steps)
+        assert on_gpu.executor.backend.counters()["engine_calls"] > 2 * stages
+    assert np.mean(labels == segmenter.segment_records(small).labels) >= 0.999
+
+
+@pytest.mark.parametrize("damage", ["truncated", "stale engine", "foreign cubin"])
+def test_a_bad_cache_is_built_again(segmenter, caplog, damage):
+    Segmenter(backend="tensorrt").close()
+    path = loading.cache_path(segmenter.model, "fp32")
+    if damage == "truncated":
+        path.write_bytes(path.read_bytes()[:-500])
+    else:
+        with zipfile.ZipFile(path) as archive:
+            content = {name: archive.read(name) for name in archive.namelist()}
+        content["kernels.cubin" if "cubin" in damage else list(content)[3]] = b"from elsewhere"
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, built in content.items():
+                archive.writestr(name, built)
+    for _ in range(2):
+        Segmenter(backend="tensorrt").close()
+    assert caplog.text.count("building it again") == 1
+
+
+def test_the_cache_is_keyed_on_what_an_engine_depends_on(segmenter, trt, monkeypatch):
+    model = segmenter.model
+    paths = [loading.cache_path(model, precision) for precision in ("fp32", "fp16")]
+    paths.append(
+        loading.cache_path(type(model)(model.path, "other", model.classes, model.plan), "fp32")
+    )
+    for owner, name, value in (
+        (trt, "__version__", "11.9"),
+        (loading, "source", str),
+        (builder, "MAX_ROWS", 64),
+    ):
+        monkeypatch.setattr(owner, name, value)
+        paths.append(loading.cache_path(model, "fp32"))
+    assert len(set(paths)) == 6
+
+
+def test_wrong_engines_are_refused_with_figures_and_not_cached(
+    stand_in, trt, monkeypatch, tmp_path, caplog
+):
+    monkeypatch.setenv("PC_PERCEPTION_CACHE", str(tmp_path))
+    monkeypatch.setattr(trt.control, "wrong", True)
+    with pytest.raises(BackendError, match=r"refused: \d+\.\d+% of labels equal"):
+        Segmenter(backend="tensorrt")
+    assert Segmenter().backend == "cpu"
+    assert "using the CPU back end: the new fp32 engines are refused" in caplog.text
+    assert (list(tmp_path.iterdir()), stand_in.stand_in_live_objects()) == ([], 0)
+
+
+def test_an_old_tensorrt_is_named(trt, monkeypatch):
+    monkeypatch.setattr(trt, "__version__", "8.6.2")
+    with pytest.raises(BackendError, match=r"8\.6\.2 is too old"):
+        Segmenter(backend="tensorrt")
+
+
+def test_build_engine_and_doctor(cli, cache, scan, monkeypatch):
+    status, out, _ = cli("build-engine", "--force")
+    assert status == 0
+    assert "built stage 1 of" in out
+    assert str(cache) in out
+    monkeypatch.setattr("pc_perception.cli.doctor.simulate", lambda _: scan[::60])
+    status, out, _ = cli("doctor")
+    assert status == 0
+    assert all(
+        text in out for text in ("tensorrt back end    works", "of labels equal", "launches")
+    )
+
+
+def test_the_benchmark_reports_the_counts(stand_in, driver_library, small, tmp_path):
+    Segmenter(backend="tensorrt").close()
+    small[["x", "y", "z", "intensity"]].astype("f4,f4,f4,f4").tofile(tmp_path / "small.bin")
+    script = (
+        "import json, sys; from pc_perception.benchmark import library, measuring;"
+        "trial = measuring.Trial(sys.argv[1], {'backend': 'tensorrt'}, 1);"
+        "print(json.dumps(library.python_call(trial, None).notes))"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "small.bin"]
+    done = subprocess.run(
+        command, env=gpu.stand_in_environment(driver_library), capture_output=True, check=True
+    )
+    assert {"launches", "synchronisations", "bytes_up", "device_bytes"} < json.loads(
+        done.stdout
+    ).keys()
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [({}, "tensorrt"), ({"STAND_IN_NO_DEVICE": "1"}, "cpu")],
+    ids=["gpu", "no device"],
+)
+def test_a_program_that_never_closes_exits_cleanly(stand_in, driver_library, environment, expected):
+    Segmenter(backend="tensorrt").close()
+    script = (
+        "import threading; from pc_perception import Segmenter; made = [];"
+        "thread = threading.Thread(target=lambda: made.append(Segmenter())); thread.start(); thread.join();"
+        "made[0].segment([[1, 2, 3]]); print(made[0].backend)"
+    )
+    environment = gpu.stand_in_environment(driver_library, **environment)
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout.strip()) == (0, expected)
+    assert "PyCUDA" not in done.stderr
+    assert ("no usable GPU" in done.stderr) == (expected == "cpu")
+
+
+def test_the_node_counts_a_cuda_error_and_exits_when_the_context_is_lost(
+    stand_in, driver_library, small, tmp_path
+):
+    from support.ros import running_node
+
+    Segmenter(backend="tensorrt").close()
+    (tmp_path / "sitecustomize.py").write_text(
+        "import ctypes, signal\n"
+        "fail = ctypes.CDLL('libcuda.so.1').stand_in_fail_next_launch\n"
+        f"signal.signal(signal.SIGUSR1, lambda *_: fail({OUT_OF_MEMORY}))\n"
+        f"signal.signal(signal.SIGUSR2, lambda *_: fail({ILLEGAL_ADDRESS}))\n"
+    )
+    environment = gpu.stand_in_environment(driver_library)
+    more = {key: environment[key] for key in ("LD_LIBRARY_PATH", "LD_PRELOAD")}
+    more["PYTHONPATH"] = f"{tmp_path}:{environment['PYTHONPATH']}"
+    with running_node(tmp_path, {"backend": "tensorrt"}, more) as node:
+        port = node.port()
+        node.process.send_signal(10)
+        port.status()
+        port.send(small[::8])
+        assert port.status(until=lambda status: status["failed"] == "1")["backend"] == "tensorrt"
+        assert port.ask(small[::8]).width == len(small[::8])
+        node.process.send_signal(12)
+        port.status()
+        port.send(small[::8])
+        assert node.process.wait(30) == 1
+    assert "the CUDA context is lost" in node.log

@@ -1,0 +1,144 @@
+"""Nodes with settings of their own."""
+
+import signal
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+from support.ros import running_node, wait_for_status
+
+from pc_perception.benchmark.measuring import Trial, isolated
+from pc_perception.benchmark.node import soak
+from pc_perception.cloud.pointcloud2 import decode
+from pc_perception.ros.levelling import LATCHED
+
+STAND_INS = Path(__file__).with_name("stand_ins")
+
+
+def test_inputs_share_a_model_each_with_its_own_mount(tmp_path, plain, upside_down, labels):
+    settings = {
+        "inputs": ["front", "rear"],
+        "input.rear.topic": "livox",
+        "input.rear.mount_rpy_deg": [180, 0, 0],
+        "input.front.body_box_m": [0, -99, -99, 999, 99, 99],
+        "filters": ["bare"],
+        "filter.bare.drop": ["building"],
+        "use_sim_time": True,  # and no clock
+    }
+    with running_node(tmp_path, settings) as node:
+        front, rear = node.port("front", "front/labeled"), node.port("livox", "rear/labeled")
+        assert ((decode(front.ask(plain))["label"] == 255) == (plain["x"] > 0)).all()
+        answer = decode(rear.ask(upside_down))
+        assert np.mean(answer["label"] == labels) > 0.999
+        assert (answer["z"] == upside_down["z"]).all()
+        bare = node.port("livox", "rear/filtered/bare")
+        assert bare.ask(upside_down).width == np.sum(answer["label"] != 3)
+
+
+def test_tf_levels_a_cloud_whose_stamps_are_on_another_clock(
+    tmp_path, upside_down, labels, monkeypatch
+):
+    environment = {}
+    if not find_spec("tf2_msgs"):
+        monkeypatch.syspath_prepend(STAND_INS)
+        environment = {"PYTHONPATH": str(STAND_INS)}
+    from geometry_msgs.msg import TransformStamped
+    from tf2_msgs.msg import TFMessage
+
+    turn = TransformStamped(child_frame_id="lidar")
+    turn.header.frame_id, turn.header.stamp.sec = "base_link", 1_800_000_000
+    turn.transform.rotation.x, turn.transform.rotation.w = 1.0, 0.0
+    with running_node(tmp_path, environment=environment) as node:
+        message = turn if environment else TFMessage(transforms=[turn])
+        node.client.node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(message)
+        port = node.port()
+        assert np.mean(decode(port.ask(upside_down))["label"] == labels) > 0.999
+        assert port.status()["levelled_by"] == "tf"
+
+
+def test_a_lifecycle_manager_drives_it_and_parameters_are_described(tmp_path, plain):
+    def change(*names):
+        ids = (getattr(Transition, f"TRANSITION_{name}") for name in names)
+        requests = (ChangeState.Request(transition=Transition(id=k)) for k in ids)
+        return all(node.call(ChangeState, "change_state", request).success for request in requests)
+
+    def set_threads(value):
+        request = SetParameters.Request(
+            parameters=[Parameter("threads", value=value).to_parameter_msg()]
+        )
+        return node.call(SetParameters, "set_parameters", request).results[0].successful
+
+    with running_node(tmp_path, {"autostart": False}) as node:
+        request = DescribeParameters.Request(names=["threads"])
+        (about,) = node.call(DescribeParameters, "describe_parameters", request).descriptors
+        assert "CPU threads" in about.description
+        assert change("CONFIGURE", "ACTIVATE")
+        assert not set_threads(1)
+        assert change("DEACTIVATE", "CLEANUP")
+        assert set_threads(-1)
+        assert not change("CONFIGURE")
+        assert set_threads(1)
+        assert change("CONFIGURE", "ACTIVATE")
+        assert node.port().ask(plain).width == len(plain)
+    assert node.process.returncode == 0
+
+
+def test_silence_is_explained(tmp_path):
+    settings = {
+        "inputs": ["absent", "text", "strict", "mute"],
+        "qos_overrides.{namespace}/strict.subscription.reliability": "reliable",
+        "stall_timeout_s": 0.5,
+    }
+    with running_node(tmp_path, settings) as node:
+        client, space = node.client, node.namespace
+        client.node.create_publisher(String, f"{space}/text", 1)
+        client.publisher(f"{space}/strict", reliable=False)
+        client.publisher(f"{space}/mute")
+        for topic, words in {
+            "absent": "no publisher",
+            "text": "carries std_msgs/msg/String",
+            "strict": "incompatible QoS: reliability",
+            "mute": "matched but no cloud arrives",
+        }.items():
+            assert wait_for_status(
+                client, f"{space}/{topic}", lambda s, w=words: w in s["message"]
+            )["level"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"model": "absent.onnx"}, "cannot read the model"),
+        ({"backend": "gpu"}, "backend: Input should be"),
+        ({"input.points.mount_rpy": [180, 0, 0]}, "unknown parameters input.points.mount_rpy"),
+        ({"filter.static.drop": ["people"]}, "unknown class 'people'"),
+    ],
+)
+def test_a_bad_setting_ends_it_with_the_cause(tmp_path, settings, cause):
+    with running_node(tmp_path, settings) as node:
+        assert node.process.wait(120) == 1
+    assert cause in node.log
+
+
+def test_ctrl_c_twice_while_it_warms_up_exits_with_zero(tmp_path):
+    with running_node(tmp_path, environment={"NUMBA_CACHE_DIR": str(tmp_path)}) as node:
+        assert node.client.wait(120, lambda: "warming up" in node.log)
+        time.sleep(0.5)
+        node.process.send_signal(signal.SIGINT)
+    assert node.process.returncode == 0
+
+
+def test_under_overload_every_frame_is_accounted_for():
+    notes = isolated(soak, Trial("16 beams", {"backend": "cpu"}, 0), 4).notes
+    assert notes["dropped"] > 0
+    assert (notes["failed"], notes["unread"]) == (0, 0)
+    assert notes["received"] == notes["published"] + notes["dropped"] + notes["malformed"]
+    assert (notes["received"], notes["malformed"]) == (notes["sent"], notes["sent_malformed"])
+    assert notes["answered"] == notes["published"]

@@ -48,7 +48,7 @@ setup(
         "zstandard>=0.22",
     ],
     extras_require={
-        "train": ["cachetools>=5", "onnxscript>=0.5", "scipy>=1.10", "torch>=2.9"],
+        "train": ["cachetools>=5", "h5py>=3.8", "onnxscript>=0.5", "scipy>=1.10", "torch>=2.9"],
         # Community builds of Jazzy, for the demo and the tests. Robots use their own ROS.
         "ros": [
             "ros-rclpy[fastrtps]==7.1.6",

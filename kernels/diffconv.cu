@@ -34,10 +34,6 @@ extern "C" __global__ void attend(const int4* __restrict__ position, int level, 
     }
 }
 
-__device__ inline float4 multiply_add(float4 a, float factor, float4 b) {
-    return make_float4(a.x * factor + b.x, a.y * factor + b.y, a.z * factor + b.z, a.w * factor + b.w);
-}
-
 // A thread for each four channels of a row, so that a row's threads read a neighbour as one piece.
 // Writes the Laplacian difference (Eq. 3), the position encoding and the value.
 extern "C" __global__ void gather(const int4* __restrict__ position, int level, int rows,

@@ -106,3 +106,7 @@ __device__ inline float group_sum(float value, int lanes) {
 __device__ inline float4 maximum(float4 a, float4 b) {
     return make_float4(fmaxf(a.x, b.x), fmaxf(a.y, b.y), fmaxf(a.z, b.z), fmaxf(a.w, b.w));
 }
+
+__device__ inline float4 multiply_add(float4 a, float factor, float4 b) {
+    return make_float4(a.x * factor + b.x, a.y * factor + b.y, a.z * factor + b.z, a.w * factor + b.w);
+}

@@ -232,6 +232,7 @@ extern "C" __global__ void find_centroids(TILES t) {
         int lowest = NO_FLOOR;
         for (int k = 0; k < block.count[4]; ++k) lowest = min(lowest, t.lowest[4][block.first[4] + k]);
         t.lowest[BLOCK_LEVEL][blockIdx.x] = lowest;
+        t.children[BLOCK_LEVEL][blockIdx.x] = make_int2(block.first[4], block.count[4]);
         t.position[BLOCK_LEVEL][blockIdx.x] = make_int4(0, 0, 0, blockIdx.x);
     }
 }

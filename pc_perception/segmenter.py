@@ -54,7 +54,7 @@ class Segmenter:
         if threads is not None and threads < 1:
             raise ConfigError(f"threads must be at least 1, not {threads}")
         self.model = load_model(model)
-        self.classes = self.model.classes
+        self.classes, self.isolated = self.model.classes, self.model.plan.isolated
         self.threads = threads or min(available_cores(), _DEFAULT_THREADS)
         self.executor = open_executor(self.model, backend, self.threads, precision)
         self._lock, self._closed = threading.Lock(), False
@@ -78,7 +78,7 @@ class Segmenter:
         coordinates as float64. NaN, infinite and all-zero points are invalid.
         """
         start = time.perf_counter()
-        points = encode(xyz, intensity, mount)
+        points = encode(xyz, intensity, mount, fine=self.isolated)
         encode_ms = 1e3 * (time.perf_counter() - start)
         result = self.segment_encoded(points)
         return Segmentation(
@@ -104,11 +104,12 @@ class Segmenter:
                 raise BackendError("this Segmenter is closed")
             any_valid = (points[::1024, 3] != INVALID).any() or (points[:, 3] != INVALID).any()
             if any_valid and len(points) <= max_voxels:
-                return Segmentation(*self.executor.run(points))
+                return Segmentation(*self._run(points))
             labels = np.full(len(points), INVALID_LABEL, np.uint8)
             confidence, stage_ms = np.zeros(len(points), np.float32), Counter[str]()
-            for rows, own in splitting.pieces(points, max_voxels) if any_valid else ():
-                piece_labels, piece_confidence, times = self.executor.run(points.take(rows, axis=0))
+            pieces = splitting.pieces(points, max_voxels, isolated=self.isolated)
+            for rows, own in pieces if any_valid else ():
+                piece_labels, piece_confidence, times = self._run(points.take(rows, axis=0))
                 labels[rows[:own]], confidence[rows[:own]] = (
                     piece_labels[:own],
                     piece_confidence[:own],
@@ -116,6 +117,9 @@ class Segmenter:
                 stage_ms.update(times)
                 on_progress(own)
             return Segmentation(labels, confidence, dict(stage_ms))
+
+    def _run(self, points: Array) -> tuple[Array, Array, dict[str, float]]:
+        return self.executor.run(points)
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from their cache, so that no real cloud has to wait."""

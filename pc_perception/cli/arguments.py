@@ -165,6 +165,9 @@ def _export(commands: Any) -> None:
     parser = _command(commands, "export", "turn a checkpoint into a model file")
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")
     _output_options(parser, "the .onnx file", required=True)
+    parser = _command(commands, "import-diffconv", "convert the weights of diffConv's authors")
+    parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="their model_seg.pth")
+    _output_options(parser, "the .onnx file, or a .pt file to fine-tune from", required=True)
 
 
 def _engine(commands: Any) -> None:

@@ -4,12 +4,15 @@ import itertools
 import json
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from pc_perception.classes import Classes
 from pc_perception.cli.options import input_options, model_settings
 from pc_perception.errors import ConfigError, PerceptionError
 from pc_perception.evaluation.evaluator import Evaluator
@@ -27,6 +30,30 @@ from pc_perception.segmenter import Segmenter
 
 def run(options: Namespace) -> None:
     """The report is written before a missed threshold is raised."""
+    if options.model and options.model.suffix == ".pt":
+        return _run_checkpoint(options)
+    model = load_model(options.model)
+    return _run(options, model.path, model.classes, lambda: Segmenter(**model_settings(options)))
+
+
+def _run_checkpoint(options: Namespace) -> None:
+    from pc_perception.cli import evaluate_shapes
+    from pc_perception.nn.presets import SceneShape
+    from pc_perception.training.checkpoint import Checkpoint
+    from pc_perception.training.torch_segmenter import TorchSegmenter
+
+    checkpoint = Checkpoint.load(options.model)
+    if not isinstance(checkpoint.shape, SceneShape):
+        return evaluate_shapes.run(options, checkpoint)
+    if options.live is not None:
+        raise ConfigError("the node runs model files, and no checkpoints: `export` it first")
+    opener = partial(TorchSegmenter, checkpoint, options.threads)
+    return _run(options, options.model, checkpoint.classes, opener)
+
+
+def _run(
+    options: Namespace, model: Path, classes: Classes, opener: Callable[[], Segmenter]
+) -> None:
     labelled = options.class_map or options.label_field
     if not labelled and (options.min_miou is not None or options.robustness):
         raise ConfigError(
@@ -40,19 +67,18 @@ def run(options: Namespace) -> None:
     outputs = [folder / "report.json", folder / "report.html"]
     for path in outputs:
         check_replaceable(path, force=options.force)
-    model = load_model(options.model)
     class_map = (
-        ClassMap.load(options.class_map) if options.class_map else ClassMap.identity(model.classes)
+        ClassMap.load(options.class_map) if options.class_map else ClassMap.identity(classes)
     )
-    model.classes.ids(class_map.classes)
-    evaluator = Evaluator(model.classes, class_map if labelled else None)
+    classes.ids(class_map.classes)
+    evaluator = Evaluator(classes, class_map if labelled else None)
     with ExitStack() as stack:
         source = (options.input, input_options(options), stack)
         clouds = labelled_clouds(*source, options.label_field) if labelled else open_clouds(*source)
-        found = _measure(options, clouds, evaluator, class_map)
+        found = _measure(options, clouds, evaluator, class_map, opener)
     about = {
         "input": str(options.input),
-        "model": model.path.name,
+        "model": model.name,
         "malformed": len(clouds.skipped),
     }
     summary = about | evaluator.summary() | found
@@ -72,14 +98,18 @@ def run(options: Namespace) -> None:
 
 
 def _measure(
-    options: Namespace, clouds: Clouds, evaluator: Evaluator, class_map: ClassMap
+    options: Namespace,
+    clouds: Clouds,
+    evaluator: Evaluator,
+    class_map: ClassMap,
+    opener: Callable[[], Segmenter],
 ) -> dict[str, Any]:
     if options.live is not None:
         from pc_perception.ros.live import evaluate_live
 
         live = evaluate_live(clouds, evaluator, model_settings(options), options.live or None)
         return {"live": live, "backend": live["diagnostics"]["backend"]}
-    with Segmenter(**model_settings(options)) as segmenter:
+    with opener() as segmenter:
         segmenter.warm_up()
         for cloud in tqdm(clouds, unit="cloud", leave=False):
             start = time.perf_counter()

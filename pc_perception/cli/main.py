@@ -8,7 +8,7 @@ from importlib import import_module
 from pc_perception.cli.arguments import build_parser
 from pc_perception.errors import PerceptionError
 
-_TRAINING_MODULES = ("torch", "onnxscript", "scipy", "cachetools")
+_TRAINING_MODULES = ("torch", "onnxscript", "scipy", "cachetools", "h5py")
 
 
 def main(arguments: list[str] | None = None) -> int:

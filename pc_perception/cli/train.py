@@ -7,8 +7,12 @@ from pathlib import Path
 from pc_perception.evaluation.metrics import Confusion
 from pc_perception.evaluation.tables import render
 from pc_perception.segmenter import Segmenter
+from pc_perception.training.block_batches import shapes_of
+from pc_perception.training.checkpoint import Checkpoint
 from pc_perception.training.config import TrainingConfig
+from pc_perception.training.shape_scores import score_shapes
 from pc_perception.training.sources import Corpus
+from pc_perception.training.torch_segmenter import TorchSegmenter
 from pc_perception.training.trainer import Trainer
 
 _VALIDATION_SCANS = 200
@@ -20,22 +24,30 @@ def run(options: Namespace) -> None:
     folder = options.output or Path("runs") / options.config.stem
     with ExitStack() as stack:
         trainer = Trainer(config, folder, stack, options.device, options.threads)
-        if model := trainer.run():
+        if not (model := trainer.run()):
+            return
+        if trainer.validation is None:
+            for source in config.validation:
+                _print(source.path, score_shapes(Checkpoint.load(model), shapes_of(source)))
+        elif model.suffix == ".pt":
+            _print_scores(TorchSegmenter(Checkpoint.load(model)), trainer.validation)
+        else:
             with Segmenter(model, threads=options.threads) as segmenter:
                 _print_scores(segmenter, trainer.validation)
-            print(f"model: {model}\ncurves: {folder / 'curves.html'}")
+        print(f"model: {model}\ncurves: {folder / 'curves.html'}")
 
 
 def _print_scores(segmenter: Segmenter, corpus: Corpus) -> None:
-    for index, (source, class_map) in enumerate(
-        zip(corpus.sources, corpus.class_maps, strict=True)
-    ):
+    for index, class_map in enumerate(corpus.class_maps):
         confusion = Confusion(corpus.classes, class_map.score_groups)
         for frame in corpus.survey(index, _VALIDATION_SCANS):
             cloud = corpus.frames[index][frame].load()
             assert cloud.ids is not None
             labels = segmenter.segment_records(cloud.scan.records, cloud.mount).labels
             confusion.add(class_map.class_sets(cloud.ids, corpus.classes), labels)
-        scores = confusion.iou | {"mIoU": confusion.miou}
-        table = [list(scores), [f"{score:.1f}" for score in scores.values()]]
-        print(f"{source.path or 'simulated streets'}\n{render(table)}\n")
+        _print(corpus.sources[index].path, confusion.iou | {"mIoU": confusion.miou})
+
+
+def _print(path: str | None, scores: dict[str, float]) -> None:
+    table = [list(scores), [f"{score:.1f}" for score in scores.values()]]
+    print(f"{path or 'simulated streets'}\n{render(table)}\n")

@@ -3,6 +3,8 @@
 Columns 0 to 2 are fixed-point coordinates, 8,192 units to a block's edge (0.6 mm). They wrap around
 every 2,621 km and only differences are ever used, so map coordinates need no origin and lose
 nothing. Column 3 is INVALID, NO_INTENSITY, or the intensity's rank within the cloud from 1 to 255.
+
+A fine encoding, for networks of single points, has ten more bits of each coordinate there instead.
 """
 
 import math
@@ -25,9 +27,16 @@ INVALID_LABEL = 255
 _FARTHEST = float((1 << 40) + (1 << 30))
 # Intensities are ranked by a float32's top 16 bits, which tell all of 0..255 apart at any scale.
 _BINS = 1 << 16
+_FINE_BITS = 10
 
 
-def encode(xyz: ArrayLike, intensity: ArrayLike | None = None, mount: Mount | None = None) -> Array:
+def encode(
+    xyz: ArrayLike,
+    intensity: ArrayLike | None = None,
+    mount: Mount | None = None,
+    *,
+    fine: bool = False,
+) -> Array:
     """Encode (N, 3) metres and (N,) intensities of any scale.
 
     A point is invalid if a coordinate is not finite, if all three are zero, or if it lies on the
@@ -41,10 +50,17 @@ def encode(xyz: ArrayLike, intensity: ArrayLike | None = None, mount: Mount | No
     mount, points = mount or Mount(), np.empty((len(xyz), 4), np.int32)
     scale = np.array(mount.rotation, np.float64, order="C") * UNITS_PER_M
     body = np.array((0,) * 6 if mount.body_box_m is None else mount.body_box_m, np.float64)
-    _quantise(*_columns(xyz), scale, body, points)
-    if intensity is not None:
+    _quantise(*_columns(xyz), scale, body, fine, points)
+    if intensity is not None and not fine:
         rank_intensity(intensity, points)
     return points
+
+
+def within_block(points: Array) -> Array:
+    """(N, 3) float32 from 0 to 1: where the valid points of a fine encoding lie in their blocks."""
+    fraction = points[:, 3:] >> _FINE_BITS * np.arange(3, dtype=np.int32) & (1 << _FINE_BITS) - 1
+    units = (points[:, :3] & (1 << BLOCK_BITS) - 1) << _FINE_BITS | fraction
+    return units.astype(np.float32) / np.float32(1 << BLOCK_BITS + _FINE_BITS)
 
 
 def rank_intensity(intensity: ArrayLike, points: Array) -> None:
@@ -79,7 +95,9 @@ def _columns(xyz: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _quantise(xs: Array, ys: Array, zs: Array, scale: Array, body: Array, points: Array) -> None:
+def _quantise(
+    xs: Array, ys: Array, zs: Array, scale: Array, body: Array, fine: bool, points: Array
+) -> None:
     for i in range(len(points)):
         x, y, z = np.float64(xs[i]), np.float64(ys[i]), np.float64(zs[i])
         finite = math.isfinite(x) and math.isfinite(y) and math.isfinite(z)
@@ -88,10 +106,14 @@ def _quantise(xs: Array, ys: Array, zs: Array, scale: Array, body: Array, points
             points[i, 0] = points[i, 1] = points[i, 2] = 0
             points[i, 3] = INVALID
             continue
+        fractions = np.int64(0)
         for axis in range(3):
             units = scale[axis, 0] * x + scale[axis, 1] * y + scale[axis, 2] * z
-            points[i, axis] = np.int64(np.floor(units if abs(units) < _FARTHEST else _FARTHEST))
-        points[i, 3] = NO_INTENSITY
+            units = units if abs(units) < _FARTHEST else _FARTHEST
+            finely = np.int64(np.floor(units * (1 << _FINE_BITS)))
+            points[i, axis] = finely >> _FINE_BITS
+            fractions |= (finely & (1 << _FINE_BITS) - 1) << _FINE_BITS * axis
+        points[i, 3] = fractions if fine else NO_INTENSITY
 
 
 @kernel

@@ -132,9 +132,11 @@ class Labeller:
             intensity, start = np.empty(head.point_count, np.uint16), 0
             for chunk in las.chunks(job.source):
                 rows, start = slice(start, start + len(chunk)), start + len(chunk)
-                points[rows] = encode(np.stack([chunk.x, chunk.y, chunk.z], axis=1), None, mount)
+                xyz = np.stack([chunk.x, chunk.y, chunk.z], axis=1)
+                points[rows] = encode(xyz, None, mount, fine=self._segmenter.isolated)
                 intensity[rows] = chunk.intensity
-        rank_intensity(intensity, points)
+        if not self._segmenter.isolated:
+            rank_intensity(intensity, points)
         del intensity
         quiet = not self._progress or len(points) < 2_000_000
         with tqdm(

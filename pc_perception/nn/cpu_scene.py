@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from pc_perception.arrays import Array
-from pc_perception.nn.scene import Geometry
+from pc_perception.nn.switches import WEIGHTING, Switches
+from pc_perception.nn.torch_scenes import EdgeListScene
 from pc_perception.runtime.cpu import gradients
 from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.cpu.diffconv import diffconv
@@ -67,16 +68,14 @@ class _Unpool(torch.autograd.Function):
         return None, None, None, torch.from_numpy(d_coarse), d_out[0]
 
 
-class CpuScene:
+class CpuScene(EdgeListScene):
     """A `Scene` of float32 CPU tensors whose widths are multiples of 16."""
 
-    def __init__(self, geometry: Geometry, space: Workspace) -> None:
-        self._geometry, self._space = geometry, space
-
-    def features(self) -> Tensor:
-        return torch.from_numpy(self._geometry.features)
-
-    def diffconv(self, level: int, packed: Tensor, directions: Tensor) -> Tensor:
+    def diffconv(
+        self, level: int, packed: Tensor, directions: Tensor, switches: Switches
+    ) -> Tensor:
+        if switches.changed(*WEIGHTING):
+            return super().diffconv(level, packed, directions, switches)
         return _DiffConv.apply(self._space, self._geometry.graphs[level], packed, directions)
 
     def pool(self, level: int, fine: Tensor) -> Tensor:

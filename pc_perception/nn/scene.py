@@ -1,45 +1,43 @@
-"""What a network sees of a cloud: input features, and operators that look at other voxels."""
+"""What a network sees of a cloud: its input, and operators that look at other rows.
 
-from dataclasses import dataclass
-from typing import Protocol
+A scene computes them in PyTorch or numba, or stands for them in an export. `level` is always that
+of the result's rows. Graphs are in the scene's own type.
+"""
 
-import numpy as np
+from typing import Any, Protocol
+
 from torch import Tensor
 
-from pc_perception.arrays import Array
-from pc_perception.runtime.cpu.ball_query import Graph, ball_query
-from pc_perception.runtime.cpu.features import voxel_features
-from pc_perception.runtime.cpu.tiling import Tiles, tile
-from pc_perception.runtime.cpu.workspace import Workspace
-from pc_perception.runtime.geometry import BLOCK_LEVEL, FEATURE_WIDTH
+from pc_perception.nn.switches import Switches
 
 
-@dataclass(frozen=True)
-class Geometry:
-    """All that has no weights. It comes from the runtime's own kernels, so the two cannot drift."""
+class _AnyGraph(Protocol):
+    def attend(
+        self, edges: Any, query: Tensor, key: Tensor, value: Tensor, switches: Switches
+    ) -> Tensor:
+        """The neighbours' mean under masked attention and balanced renormalisation."""
 
-    tiles: Tiles
-    features: Array
-    graphs: dict[int, Graph]
+    def edge_mean(self, edges: Any, value: Tensor) -> Tensor:
+        """The neighbours' mean under the graph's own weights."""
 
-    @classmethod
-    def of(cls, points: Array) -> "Geometry":
-        """From an encoded (N, 4) cloud."""
-        space = Workspace()
-        tiles = tile(space, points)
-        features = np.empty((tiles.rows(0), FEATURE_WIDTH), np.float32)
-        voxel_features(space, tiles, features)
-        graphs = {level: ball_query(space, tiles, level) for level in range(1, BLOCK_LEVEL)}
-        return cls(tiles, features, graphs)
+    def edge_max(self, edges: Any, value: Tensor, limit: int) -> Tensor:
+        """The maximum over the first `limit` neighbours."""
+
+    def edge_mlp(
+        self, edges: Any, first: Tensor, second: Tensor, value: Tensor | None = None
+    ) -> Tensor:
+        """The maximum over edges of relu([offset, 1] @ first + neighbour's value) @ second."""
 
 
-class Scene(Protocol):
-    """One cloud. `level` is always that of the result's rows."""
+class Scene(_AnyGraph, Protocol):
+    """A cloud as voxel levels."""
 
     def features(self) -> Tensor:
         """(n0, 16) input features."""
 
-    def diffconv(self, level: int, packed: Tensor, directions: Tensor) -> Tensor:
+    def diffconv(
+        self, level: int, packed: Tensor, directions: Tensor, switches: Switches
+    ) -> Tensor:
         """See `edge_list.diffconv`."""
 
     def pool(self, level: int, fine: Tensor) -> Tensor:
@@ -47,3 +45,16 @@ class Scene(Protocol):
 
     def unpool(self, level: int, coarse: Tensor, skip: Tensor) -> Tensor:
         """Each voxel's parent's row plus its own."""
+
+    def nearest(self, level: int, limit: int, shift: Tensor | None = None) -> Any:
+        """The graph of the voxels nearest to each centroid plus its (n, 3) shift."""
+
+
+class BlockScene(_AnyGraph, Protocol):
+    """A cloud as isolated blocks of points, or a batch of shapes."""
+
+    def coordinates(self, level: int) -> Tensor:
+        """(n, 3) within the block."""
+
+    def graph(self, operator: str, level: int, **settings: Any) -> Any:
+        """One of the graphs of `runtime.cpu.block_graphs`."""

@@ -1,12 +1,15 @@
-"""`street`: a U-Net of diffConvs over the voxel levels."""
+"""`street`: a U-Net of diffConvs over the voxel levels. `offset` swaps some for offset-KNN."""
 
 from typing import Annotated, Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 
+from pc_perception.nn.dense import Dense
+from pc_perception.nn.offset import OffsetBlock, OffsetShape
 from pc_perception.nn.scene import Scene
+from pc_perception.nn.switches import WHOLE, Switches
 from pc_perception.runtime.geometry import BLOCK_LEVEL, CHANNEL_STEP, FEATURE_WIDTH, KEY_WIDTH
 from pc_perception.settings import Settings
 
@@ -17,36 +20,46 @@ _Depth = Annotated[int, Field(ge=0)]
 class StreetShape(Settings):
     """Widths and depths. Tuples run over levels 1 to 4; the finest level has no graph."""
 
-    preset: Literal["street"] = "street"
+    preset: Literal["street", "offset"] = "street"
     stem_width: _Width = 16
     head_width: _Width = 16
     widths: tuple[_Width, _Width, _Width, _Width] = (32, 48, 64, 128)
     value_widths: tuple[_Width, _Width, _Width, _Width] = (16, 16, 32, 64)
     encoder_depths: tuple[_Depth, _Depth, _Depth, _Depth] = (2, 1, 2, 2)
     decoder_depths: tuple[_Depth, _Depth, _Depth] = (1, 1, 1)
+    switches: Switches = WHOLE
+    offset: OffsetShape = OffsetShape()
 
+    @property
+    def offset_levels(self) -> tuple[int, ...]:
+        """Where the encoder has an offset-KNN block instead of diffConvs."""
+        return self.offset.levels if self.preset == "offset" else ()
 
-class Dense(nn.Sequential):
-    """Linear and BatchNorm, which export folds into one."""
-
-    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
-        norm = nn.BatchNorm1d(outputs, momentum=0.03)
-        nn.init.constant_(norm.weight, gain)
-        super().__init__(nn.Linear(inputs, outputs, bias=False), norm)
+    @model_validator(mode="after")
+    def _check(self) -> "StreetShape":
+        if self.preset != "offset" and self.offset != OffsetShape():
+            raise ValueError("`offset` settings need `preset: offset`")
+        if not all(self.offset.fits(self.widths[level - 1]) for level in self.offset_levels):
+            raise ValueError(f"an offset level's width must be a multiple of {CHANNEL_STEP} a head")
+        return self
 
 
 class DiffConv(nn.Module):
     """A residual diffConv (Eq. 12) on a narrower projection of its input."""
 
-    def __init__(self, level: int, width: int, value_width: int) -> None:
+    def __init__(self, level: int, width: int, value_width: int, switches: Switches) -> None:
         super().__init__()
-        self.level = level
+        self.level, self.switches = level, switches
         self.project = Dense(width, value_width + 2 * KEY_WIDTH, gain=0.7)
         self.directions = nn.Parameter(0.5 * torch.randn(3, value_width))
         self.mix = Dense(3 * value_width, width, gain=0.5)
 
     def forward(self, x: Tensor, scene: Scene) -> Tensor:
-        gathered = scene.diffconv(self.level, self.project(x), self.directions)
+        gathered = scene.diffconv(self.level, self.project(x), self.directions, self.switches)
+        if not self.switches.laplacian:  # the neighbours' mean, in place of the difference from it
+            width = self.directions.shape[1]
+            mean = gathered[:, 2 * width :] - gathered[:, :width]
+            gathered = torch.cat([mean, gathered[:, width:]], dim=1)
         return torch.relu_(x + self.mix(gathered))
 
 
@@ -66,7 +79,8 @@ class Street(nn.Module):
         def layers(depths: tuple[int, ...]) -> nn.ModuleList:
             return nn.ModuleList(
                 _Layers(
-                    DiffConv(k + 1, shape.widths[k], shape.value_widths[k]) for _ in range(depth)
+                    DiffConv(k + 1, shape.widths[k], shape.value_widths[k], shape.switches)
+                    for _ in range(depth)
                 )
                 for k, depth in enumerate(depths)
             )
@@ -76,6 +90,8 @@ class Street(nn.Module):
         self.down = nn.ModuleList(map(Dense, (shape.stem_width, *shape.widths), shape.widths))
         self.up = nn.ModuleList(map(Dense, shape.widths, (shape.head_width, *shape.widths)))
         self.encoder, self.decoder = layers(shape.encoder_depths), layers(shape.decoder_depths)
+        for level in shape.offset_levels:
+            self.encoder[level - 1] = OffsetBlock(level, shape.widths[level - 1], shape.offset)
         self.classify = nn.Linear(shape.head_width, classes)
 
     def forward(self, scene: Scene) -> Tensor:

@@ -32,7 +32,7 @@ def open_executor(model: Model, backend: str, threads: int, precision: str) -> E
             libraries.tensorrt()
             from pc_perception.runtime.gpu.loading import open_gpu
 
-            return open_gpu(model, precision)
+            return open_gpu(model, precision, threads)
         except BackendError as error:
             if backend == "tensorrt":
                 raise

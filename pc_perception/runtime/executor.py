@@ -5,6 +5,10 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from pc_perception.arrays import Array
+from pc_perception.runtime.cpu.ball_query import Graph
+from pc_perception.runtime.cpu.block_graphs import block_graph
+from pc_perception.runtime.cpu.blocks import Blocks, sample
+from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.plan import DENSE, Plan, Step
 
 STAGES = {
@@ -16,16 +20,23 @@ STAGES = {
     "Unpool": "pool",
     "Label": "label",
     DENSE: "dense",
+    **dict.fromkeys(("Sample", "Coordinates", "KeyPoints"), "sample"),
+    "BlockBall": "ball query",
+    **dict.fromkeys(("Nearest", "BlockNearest"), "nearest"),
+    "Attend": "diffconv",
+    **dict.fromkeys(("EdgeMean", "EdgeMax", "EdgeMlp"), "gather"),
 }
 
 
 class Backend(Protocol):
     """Buffers, dense stages and kernels. Tiles, graphs and tensors are in its own types.
 
-    The modules of `runtime.cpu` document the operators.
+    The modules of `runtime.cpu` document the operators. Isolated blocks and their graphs are made
+    on the `host`, and then placed.
     """
 
     name: str
+    host: Workspace
 
     def running(self) -> AbstractContextManager[object]:
         """Entered around each use, from any one thread at a time."""
@@ -40,6 +51,14 @@ class Backend(Protocol):
     def pool(self, tiles: Any, level: int, fine: Any, out: Any) -> None: ...
     def unpool(self, tiles: Any, level: int, coarse: Any, skip: Any, out: Any) -> None: ...
     def label(self, tiles: Any, logits: Any) -> tuple[Array, Array]: ...
+    def nearest(self, slot: Hashable, tiles: Any, level: int, limit: int, shift: Any) -> Any: ...
+    def place_blocks(self, blocks: Blocks) -> Any: ...
+    def place_rows(self, slot: Hashable, rows: Array) -> Any: ...
+    def place_graph(self, slot: Hashable, graph: Graph) -> Any: ...
+    def attend(self, graph: Any, query: Any, key: Any, value: Any, out: Any) -> None: ...
+    def edge_mean(self, graph: Any, value: Any, out: Any) -> None: ...
+    def edge_max(self, graph: Any, limit: int, value: Any, out: Any) -> None: ...
+    def edge_mlp(self, graph: Any, first: Any, second: Any, value: Any, out: Any) -> None: ...
 
     def mark(self, stage: str) -> None:
         """Charge the work since the last mark to a stage."""
@@ -71,7 +90,11 @@ class Executor:
         backend, plan, values = self.backend, self._plan, dict(self._constants)
         with backend.running():
             first, *steps, last = plan.steps
-            tiles = values[first.outputs[0]] = backend.tile(points)
+            if plan.isolated:
+                blocks = sample(backend.host, points, farthest=bool(first.settings.get("farthest")))
+                values[first.outputs[0]], tiles = blocks, backend.place_blocks(blocks)
+            else:
+                tiles = values[first.outputs[0]] = backend.tile(points)
             backend.mark(STAGES[first.operator])
             for step in steps:
                 rows = tiles.rows(step.level)
@@ -85,17 +108,33 @@ class Executor:
             return labels, confidence, backend.stage_ms()
 
     def _run_step(self, step: Step, values: dict[str, Any]) -> None:
-        backend, inputs, out = self.backend, [values[name] for name in step.inputs], step.outputs[0]
-        match step.operator:
-            case "VoxelFeatures":
-                backend.voxel_features(inputs[0], values[out])
-            case "BallQuery":
-                values[out] = backend.ball_query(inputs[0], step.level)
-            case "DiffConv":
-                backend.diffconv(inputs[0], inputs[1], inputs[2], values[out])
-            case "Pool":
-                backend.pool(inputs[0], step.level, inputs[1], values[out])
-            case "Unpool":
-                backend.unpool(inputs[0], step.level, inputs[1], inputs[2], values[out])
-            case _:
+        backend, out, level, settings = self.backend, step.outputs[0], step.level, step.settings
+        match step.operator, [values[name] for name in step.inputs]:
+            case "VoxelFeatures", [tiles]:
+                backend.voxel_features(tiles, values[out])
+            case "BallQuery", [tiles]:
+                values[out] = backend.ball_query(tiles, level)
+            case "DiffConv", [graph, packed, directions]:
+                backend.diffconv(graph, packed, directions, values[out])
+            case "Pool", [tiles, fine]:
+                backend.pool(tiles, level, fine, values[out])
+            case "Unpool", [tiles, coarse, skip]:
+                backend.unpool(tiles, level, coarse, skip, values[out])
+            case "Nearest", [tiles, *shift]:
+                limit = settings["limit"]
+                values[out] = backend.nearest(out, tiles, level, limit, next(iter(shift), None))
+            case "Coordinates", [blocks]:
+                values[out] = backend.place_rows(out, blocks.xyz[level].T.copy())
+            case "BlockBall" | "BlockNearest" | "KeyPoints", [blocks]:
+                graph = block_graph(backend.host, blocks, step.operator, level, settings)
+                values[out] = backend.place_graph(out, graph)
+            case "Attend", [graph, query, key, value]:
+                backend.attend(graph, query, key, value, values[out])
+            case "EdgeMean", [graph, value]:
+                backend.edge_mean(graph, value, values[out])
+            case "EdgeMax", [graph, value]:
+                backend.edge_max(graph, settings["limit"], value, values[out])
+            case "EdgeMlp", [graph, first, second, *value]:
+                backend.edge_mlp(graph, first, second, next(iter(value), None), values[out])
+            case _, inputs:
                 self._stages[step.outputs](inputs, [values[name] for name in step.outputs])

@@ -23,3 +23,7 @@ CHANNEL_STEP = 16
 SCORE_BOUND = 4.0
 # Column sums are added up in fixed point, so that no order of threads can change a label.
 COLUMN_SCALE = float(1 << 24)
+
+# Of Attend and EdgeMlp: what is added under attention's square root, and the perceptron's width.
+ATTENTION_FLOOR = 1e-9
+EDGE_WIDTH = 16

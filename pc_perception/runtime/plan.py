@@ -5,14 +5,15 @@ on any range of rows: on several threads, or in pieces that fit an engine.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from pc_perception.arrays import Array
-from pc_perception.runtime.geometry import BLOCK_LEVEL, CHANNEL_STEP, FEATURE_WIDTH, KEY_WIDTH
+from pc_perception.runtime.signatures import POINTS, Kind, result_kind
 
 DOMAIN = "pc_perception"
 DENSE = "Dense"
@@ -28,6 +29,7 @@ class Step:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     stage: onnx.ModelProto | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Plan:
     widths: dict[str, int]
     slots: dict[str, tuple[int, int]]
     constants: dict[str, Array]
+
+    @property
+    def isolated(self) -> bool:
+        """Whether the network works on the points of isolated blocks, and not on voxels."""
+        return self.steps[0].operator == "Sample"
 
 
 def cut(proto: onnx.ModelProto, classes: int) -> Plan:
@@ -73,7 +80,9 @@ def cut(proto: onnx.ModelProto, classes: int) -> Plan:
     for key, nodes in sorted(groups.items()):
         if key[1] < 0:
             (node,) = nodes
-            steps.append(Step(node.op_type, level[node.output[0]], (*node.input,), (*node.output,)))
+            given = {a.name: a.s.decode() or helper.get_attribute_value(a) for a in node.attribute}
+            ports = ((*node.input,), (*node.output,))
+            steps.append(Step(node.op_type, given.pop("level", 0), *ports, settings=given))
         else:
             outside = {
                 n for k, others in groups.items() if k != key for o in others for n in o.input
@@ -81,7 +90,7 @@ def cut(proto: onnx.ModelProto, classes: int) -> Plan:
             steps.append(_dense_step(proto, nodes, key[1], outside, widths))
     constants = {name: weights[name] for step in steps for name in step.inputs if name in weights}
     widths = {name: widths[name] for step in steps for name in step.outputs if name in widths}
-    _check(steps, level, widths, constants, classes)
+    _check(steps, widths, constants, classes)
     return Plan(steps, widths, _slots(steps, widths), constants)
 
 
@@ -110,41 +119,26 @@ def _dense_step(
 
 def _check(
     steps: list[Step],
-    level: dict[str, int],
     widths: dict[str, int],
     constants: dict[str, Array],
     classes: int,
 ) -> None:
     """Compare each operator's inputs and outputs with its signature."""
-    kinds: dict[str, object] = {"points": "points"}
-    kinds |= {name: (level[name], width) for name, width in widths.items()}
+    kinds: dict[str, Kind] = {"points": POINTS}
     kinds |= {name: ("float32", *a.shape) for name, a in constants.items() if a.dtype == np.float32}
-    if [step.operator for step in steps].count("Tile") != 1 or steps[-1].operator != "Label":
-        raise ValueError("its graph does not run from Tile to Label")
+    ends = [k for k, step in enumerate(steps) if step.operator in ("Tile", "Sample", "Label")]
+    if ends != [0, len(steps) - 1] or steps[-1].operator != "Label":
+        raise ValueError("its graph does not run from Tile or Sample to Label")
     for step in steps:
-        at, width = step.level, widths.get(step.outputs[0], 0)
+        inputs = [kinds[name] for name in step.inputs]
         if step.operator == DENSE:
-            continue
-        if step.operator in ("Tile", "BallQuery"):
-            kinds[step.outputs[0]] = (step.operator, at)
-        tiles, third, whole = ("Tile", 0), width // 3, width > 0 and width % CHANNEL_STEP == 0
-        signatures: dict[str, tuple[list[object], bool]] = {
-            "Tile": (["points"], at == 0),
-            "VoxelFeatures": ([tiles], at == 0 and width == FEATURE_WIDTH),
-            "BallQuery": ([tiles], 0 < at < BLOCK_LEVEL),
-            "DiffConv": (
-                [("BallQuery", at), (at, third + 2 * KEY_WIDTH), ("float32", 3, third)],
-                whole and width % 3 == 0,
-            ),
-            "Pool": ([tiles, (at - 1, width)], whole and at < BLOCK_LEVEL),
-            "Unpool": ([tiles, (at + 1, width), (at, width)], whole),
-            "Label": ([tiles, (0, classes)], step is steps[-1]),
-        }
-        if step.operator not in signatures:
-            raise ValueError(f"it uses the operator {step.operator}, which this release lacks")
-        expected, allowed = signatures[step.operator]
-        if not allowed or [kinds.get(name) for name in step.inputs] != expected:
-            raise ValueError(f"its {step.operator} at level {at} has inputs of the wrong shape")
+            if inputs != [(step.level, widths.get(name)) for name in step.inputs]:
+                raise ValueError("a dense stage has inputs of the wrong shape")
+            kinds |= {name: (step.level, widths[name]) for name in step.outputs}
+        else:
+            width = classes if step is steps[-1] else widths.get(step.outputs[0], 0)
+            signature = (step.operator, step.level, step.settings, inputs, width)
+            kinds[step.outputs[0]] = result_kind(*signature)
 
 
 def _slots(steps: list[Step], widths: dict[str, int]) -> dict[str, tuple[int, int]]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
-from pc_perception.runtime.cpu.tiling import KEY_BITS, block_coordinates, find_blocks
+from pc_perception.arrays import Array
+from pc_perception.runtime.cpu.tiling import KEY_BITS, block_coordinates, rows_by_block
 from pc_perception.runtime.geometry import BLOCK_BUDGET
 
 # A pass needs about a kilobyte for each voxel, and much less for each point.
@@ -14,17 +14,18 @@ _POINTS_PER_VOXEL = 16
 _MARGIN_BLOCKS = 2
 
 
-def pieces(points: Array, max_voxels: int = MAX_VOXELS) -> Iterator[tuple[Array, int]]:
+def pieces(
+    points: Array, max_voxels: int, *, isolated: bool = False
+) -> Iterator[tuple[Array, int]]:
     """Yield rows of an encoded cloud, and how many of them, at the front, that piece labels.
 
-    The others are its margin. Each valid point is labelled by exactly one piece.
+    The others are its margin. Each valid point is labelled by exactly one piece. A network
+    of `isolated` blocks needs no margin, and several times the memory.
     """
-    owner = np.empty(len(points), np.int32)
-    keys, _ = find_blocks(points, owner, np.empty(len(points), np.uint16))
-    order, starts = _sorted_by_block(owner, len(keys))
-    del owner
-    counts = np.diff(starts)
+    keys, order, starts = rows_by_block(points)
+    counts, reach = np.diff(starts), 0 if isolated else _MARGIN_BLOCKS
     cost = np.maximum(np.minimum(counts, BLOCK_BUDGET), counts // _POINTS_PER_VOXEL)
+    cost *= 4 if isolated else 1
     # Block coordinates wrap around, so count them from one of the cloud's own.
     where = block_coordinates(keys)
     where = (where - where[counts.argmax()] + (1 << KEY_BITS - 1)) % (1 << KEY_BITS)
@@ -33,7 +34,7 @@ def pieces(points: Array, max_voxels: int = MAX_VOXELS) -> Iterator[tuple[Array,
     while pending:
         core, margin = pending.pop()
         low, high = where[core].min(axis=0), where[core].max(axis=0)
-        near = (where[margin] >= low - _MARGIN_BLOCKS) & (where[margin] <= high + _MARGIN_BLOCKS)
+        near = (where[margin] >= low - reach) & (where[margin] <= high + reach)
         margin, own = margin[near.all(axis=1)], cost[core].sum()
         if own + cost[margin].sum() <= max_voxels or own <= max_voxels // 8 or len(core) == 1:
             yield _rows_of(np.concatenate([core, margin]), order, starts), int(counts[core].sum())
@@ -45,21 +46,6 @@ def pieces(points: Array, max_voxels: int = MAX_VOXELS) -> Iterator[tuple[Array,
         before = along < max(middle, low[axis] + 1)
         for half in (before, ~before):
             pending.append((core[half], np.concatenate([core[~half], margin])))
-
-
-@kernel
-def _sorted_by_block(owner: Array, blocks: int) -> tuple[Array, Array]:
-    starts = np.zeros(blocks + 2, np.int64)
-    for block in owner:
-        if block >= 0:
-            starts[block + 2] += 1
-    starts = np.cumsum(starts)
-    order = np.empty(starts[-1], np.uint32)
-    for i, block in enumerate(owner):
-        if block >= 0:
-            order[starts[block + 1]] = i
-            starts[block + 1] += 1
-    return order, starts[:-1]
 
 
 def _rows_of(blocks: Array, order: Array, starts: Array) -> Array:

@@ -10,8 +10,10 @@ from torch.utils.data import Dataset
 from pc_perception.arrays import Array
 from pc_perception.cloud.encoding import INVALID, NO_INTENSITY, encode
 from pc_perception.errors import ConfigError
-from pc_perception.nn.scene import Geometry
-from pc_perception.training.config import TrainingConfig
+from pc_perception.nn.geometry import Geometry
+from pc_perception.nn.switches import Switches
+from pc_perception.runtime.cpu.blocks import Blocks
+from pc_perception.training.config import Source, TrainingConfig
 from pc_perception.training.pasting import ObjectBank
 from pc_perception.training.sources import Corpus, LoadedScan, Points
 
@@ -22,22 +24,32 @@ _SCORED_POINTS = 12_000
 
 @dataclass(frozen=True)
 class Batch:
-    """The loss is taken on a sample of labelled points, half drawn by point and half by voxel."""
+    """The loss is taken on the `rows` of the network's logits, which are of those class sets."""
 
-    geometry: Geometry
-    voxels: Array
+    geometry: Geometry | Blocks
+    rows: Array
     class_sets: Array
 
 
-class Batches(Dataset[Batch]):
-    """Step k's batch depends only on the seed, the process's rank and k, so a run can resume."""
+def source_odds(sources: list[Source]) -> Array:
+    """How likely each source is to be drawn from."""
+    weights = np.array([source.weight for source in sources])
+    if not weights.any():
+        raise ConfigError("every training source has a weight of zero")
+    return weights / weights.sum()
 
-    def __init__(self, config: TrainingConfig, corpus: Corpus, rank: int = 0) -> None:
+
+class Batches(Dataset[Batch]):
+    """Step k's batch depends only on the seed, the process's rank and k, so a run can resume.
+
+    The loss is taken on a sample of labelled points, half drawn by point and half by voxel.
+    """
+
+    def __init__(
+        self, config: TrainingConfig, switches: Switches, corpus: Corpus, rank: int
+    ) -> None:
         self._seed, self._settings, self._corpus = [config.seed, rank], config.augmentation, corpus
-        weights = np.array([source.weight for source in corpus.sources])
-        if not weights.any():
-            raise ConfigError("every training source has a weight of zero")
-        self._odds = weights / weights.sum()
+        self._odds, self._switches = source_odds(corpus.sources), switches
         self._bank = ObjectBank(corpus, config.augmentation.paste)
 
     def __getitem__(self, index: int) -> Batch:
@@ -48,7 +60,7 @@ class Batches(Dataset[Batch]):
             encoded[:, 3] = np.where(
                 encoded[:, 3] == INVALID, INVALID, points.rank.astype(np.int32)
             )
-            geometry = Geometry.of(encoded)
+            geometry = Geometry.of(encoded, self._switches)
             voxel = geometry.tiles.point_voxel
             labelled = np.flatnonzero((points.class_sets != 0) & (voxel >= 0))
             if len(labelled) and geometry.tiles.rows(4) > 1:

@@ -1,12 +1,11 @@
 """Undoes what training did to the logits' meaning, in the classifier's own weights."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pc_perception.cloud.encoding import encode
-from pc_perception.nn.cpu_scene import CpuScene
-from pc_perception.nn.scene import Geometry
-from pc_perception.nn.street import Street
+from pc_perception.nn.paper import PaperShape
+from pc_perception.nn.presets import SceneShape, geometry_of, logits_of
 from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.training.loss import log_likelihood, memberships
 from pc_perception.training.sources import Corpus
@@ -19,7 +18,9 @@ _BIAS_PENALTY = 1e-4
 
 
 @torch.no_grad()
-def _samples(network: Street, corpus: Corpus) -> tuple[Tensor, Tensor, Tensor]:
+def _samples(
+    network: nn.Module, shape: SceneShape, corpus: Corpus
+) -> tuple[Tensor, Tensor, Tensor]:
     """Logits, allowed classes and weights of points from whole, unaugmented scans."""
     logits, sets, weights = [], [], []
     for index, source in enumerate(corpus.sources):
@@ -29,14 +30,15 @@ def _samples(network: Street, corpus: Corpus) -> tuple[Tensor, Tensor, Tensor]:
             if len(points) > _MAX_SCAN_POINTS:  # the middle of a map
                 distance = abs(points.xyz[:, :2]).max(axis=1)
                 points = points[distance.argpartition(_MAX_SCAN_POINTS)[:_MAX_SCAN_POINTS]]
-            encoded = encode(points.xyz)
-            encoded[:, 3] = points.rank
+            encoded = encode(points.xyz, fine=True)
+            if not isinstance(shape, PaperShape):
+                encoded[:, 3] = points.rank
             chosen = points.class_sets.nonzero()[0]
             chosen = chosen[:: len(chosen) // _POINTS_PER_SCAN + 1]
             if len(chosen):
-                geometry = Geometry.of(encoded)
-                voxels = torch.from_numpy(geometry.tiles.point_voxel[chosen])
-                logits.append(network(CpuScene(geometry, Workspace()))[voxels])
+                geometry = geometry_of(shape, encoded)
+                voxels = torch.from_numpy(geometry.point_voxel[chosen])
+                logits.append(logits_of(network, geometry, Workspace())[voxels])
                 sets.append(torch.from_numpy(points.class_sets[chosen]))
                 weights.append(
                     torch.full((len(chosen),), source.weight / len(frames) / len(chosen))
@@ -51,8 +53,8 @@ def _samples(network: Street, corpus: Corpus) -> tuple[Tensor, Tensor, Tensor]:
     )
 
 
-def _fit(network: Street, corpus: Corpus, *, with_bias: bool) -> None:
-    logits, allowed, weight = _samples(network, corpus)
+def _fit(network: nn.Module, shape: SceneShape, corpus: Corpus, *, with_bias: bool) -> None:
+    logits, allowed, weight = _samples(network, shape, corpus)
     if not len(logits):
         return
     log_scale = torch.zeros((), requires_grad=True)
@@ -70,14 +72,14 @@ def _fit(network: Street, corpus: Corpus, *, with_bias: bool) -> None:
 
     search.step(loss)
     with torch.no_grad():
-        network.classify.weight.mul_(log_scale.exp())
-        network.classify.bias.mul_(log_scale.exp()).add_(bias)
+        network.get_parameter("classify.weight").mul_(log_scale.exp())
+        network.get_parameter("classify.bias").mul_(log_scale.exp()).add_(bias)
 
 
-def calibrate(network: Street, train: Corpus, validation: Corpus) -> None:
+def calibrate(network: nn.Module, shape: SceneShape, train: Corpus, validation: Corpus) -> None:
     """Pasting and class weights make rare classes too likely: a bias per class, fitted to the
     training scans, takes that back. Held-out scans then set one temperature, which moves no label.
     """
     network.cpu().eval()
-    _fit(network, train, with_bias=True)
-    _fit(network, validation, with_bias=False)
+    _fit(network, shape, train, with_bias=True)
+    _fit(network, shape, validation, with_bias=False)

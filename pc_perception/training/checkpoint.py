@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import TypeAdapter
+from torch import nn
 
 from pc_perception.classes import Classes
 from pc_perception.errors import ModelError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.nn.export import export
-from pc_perception.nn.street import Street, StreetShape
+from pc_perception.nn.presets import Shape, build
 
 FORMAT_VERSION = 1
 
@@ -19,9 +21,9 @@ FORMAT_VERSION = 1
 class Checkpoint:
     """`run` is None in a finished model's weights."""
 
-    shape: StreetShape
+    shape: Shape
     classes: Classes
-    network: Street
+    network: nn.Module
     run: dict[str, Any] | None = None
 
     def save(self, path: Path) -> None:
@@ -38,7 +40,7 @@ class Checkpoint:
 
     def for_classes(self, classes: Classes) -> "Checkpoint":
         """A copy to fine-tune. Classes of the same name keep their classifier."""
-        network = Street(self.shape, len(classes.names))
+        network = build(self.shape, len(classes.names))
         weights, fresh = self.network.state_dict(), network.state_dict()
         for key in ("classify.weight", "classify.bias"):
             for row, name in enumerate(classes.names):
@@ -50,7 +52,7 @@ class Checkpoint:
 
     def export(self, path: Path) -> None:
         """Write the model file that the runtime loads."""
-        export(self.network, self.classes, path, {"network": self.shape.model_dump()})
+        export(self.network, self.shape, self.classes, path)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -65,9 +67,9 @@ class Checkpoint:
         if version != FORMAT_VERSION:
             raise ModelError(f"{path} has format {version}; this release reads {FORMAT_VERSION}")
         try:
-            shape = StreetShape.model_validate(content["network"])
+            shape: Shape = TypeAdapter(Shape).validate_python(content["network"])
             classes = Classes(tuple(content["classes"]), tuple(content["classes"].values()))
-            network = Street(shape, len(classes.names))
+            network = build(shape, len(classes.names))
             network.load_state_dict(content["weights"])
             return cls(shape, classes, network, content["run"])
         except (KeyError, ValueError, RuntimeError) as error:

@@ -1,20 +1,39 @@
 """A training run's settings. docs/training.md describes each."""
 
+import colorsys
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from pc_perception.classes import STREET, Classes
 from pc_perception.errors import ConfigError
 from pc_perception.files.class_map import MAX_CLASSES
-from pc_perception.nn.street import StreetShape
+from pc_perception.nn.presets import Shape
 from pc_perception.resources import CONFIG
 from pc_perception.settings import Settings, read_yaml
 
 _Byte = Annotated[int, Field(ge=0, le=255)]
 _Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _coloured(classes: Any) -> Any:
+    """A list of names, or just their number, gets colours that are easy to tell apart."""
+    names = range(min(classes, MAX_CLASSES + 1)) if isinstance(classes, int) else classes
+    if not isinstance(names, list | range):
+        return classes
+    if len(set(map(str, names))) < len(names):
+        raise ValueError("a class is named twice")
+    colours = (colorsys.hsv_to_rgb(0.618 * k % 1, 0.7, 255) for k in range(len(names)))
+    return {str(name): tuple(map(round, rgb)) for name, rgb in zip(names, colours, strict=True)}
 
 
 class Source(Settings):
@@ -32,7 +51,7 @@ class Source(Settings):
 
 
 class Augmentation(Settings):
-    """What a step is made of."""
+    """What a step of `street` or `offset` is made of."""
 
     sectors: PositiveInt = 5
     points_per_sector: PositiveInt = 22_000
@@ -48,12 +67,12 @@ class TrainingConfig(Settings):
     """Paths are relative to the file, and may hold `~` and `$VARIABLES`."""
 
     format_version: Literal[1] = 1
-    classes: dict[str, tuple[_Byte, _Byte, _Byte]] = Field(
+    classes: Annotated[dict[str, tuple[_Byte, _Byte, _Byte]], BeforeValidator(_coloured)] = Field(
         default=dict(zip(STREET.names, STREET.colours, strict=True)),
         min_length=2,
         max_length=MAX_CLASSES,
     )
-    network: StreetShape | None = None
+    network: Shape | None = None
     start_from: str | None = None
     train: list[Source] = Field(min_length=1)
     validation: list[Source] = Field(default_factory=list)
@@ -61,6 +80,11 @@ class TrainingConfig(Settings):
     seed: NonNegativeInt = 0
     steps: PositiveInt = 10_000
     minutes: PositiveFloat | None = None
+    batch_size: int = Field(default=16, ge=2)
+    optimiser: Literal["muon", "adamw", "sgd"] = "muon"
+    schedule: Literal["linear", "cosine", "constant"] = "linear"
+    loss: Literal["balanced", "plain"] = "balanced"
+    label_smoothing: _Share = 0.0
     learning_rate: PositiveFloat = 0.012
     weight_decay: NonNegativeFloat = 0.05
     checkpoint_every: PositiveInt = 500

@@ -14,10 +14,17 @@ def log_likelihood(log_probability: Tensor, allowed: Tensor) -> Tensor:
     return log_probability.masked_fill(~allowed, -60.0).logsumexp(dim=1)
 
 
-def segmentation_loss(logits: Tensor, allowed: Tensor, class_weights: Tensor) -> Tensor:
-    """A point is right if any of its `allowed` classes is chosen."""
+def segmentation_loss(
+    logits: Tensor, allowed: Tensor, class_weights: Tensor | None, smoothing: float = 0.0
+) -> Tensor:
+    """A point is right if any of its `allowed` classes is chosen. Without weights, it is plain
+    cross-entropy."""
     log_probability = logits.log_softmax(dim=1)
     likelihood = log_likelihood(log_probability, allowed)
+    if smoothing:
+        likelihood = likelihood.lerp(log_probability.mean(dim=1), smoothing)
+    if class_weights is None:
+        return -likelihood.mean()
     weight = torch.where(allowed, class_weights, torch.inf).amin(dim=1)
     cross_entropy = -(weight * likelihood).sum() / weight.sum()
     return cross_entropy + _lovasz(log_probability.exp(), allowed)

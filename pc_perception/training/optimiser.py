@@ -1,4 +1,4 @@
-"""Muon for the hidden layers' matrices and AdamW for the rest."""
+"""Optimisers and schedules. By default, Muon takes the hidden matrices and AdamW the rest."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pc_perception.nn.street import Dense
+from pc_perception.nn.dense import Dense
 
 
 class Muon(torch.optim.Optimizer):
@@ -21,7 +21,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for matrix in group["params"]:
+            for matrix in (m for m in group["params"] if m.grad is not None):
                 velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
                 velocity.lerp_(matrix.grad, 1 - group["momentum"])
                 update = _orthogonalised(matrix.grad.lerp(velocity, group["momentum"]))
@@ -39,8 +39,12 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     return x
 
 
-def optimisers(network: nn.Module, weight_decay: float) -> list[torch.optim.Optimizer]:
+def optimisers(network: nn.Module, kind: str, weight_decay: float) -> list[torch.optim.Optimizer]:
     """Between them they cover every parameter. The caller sets the learning rates."""
+    if kind == "sgd":
+        return [torch.optim.SGD(network.parameters(), momentum=0.9, weight_decay=weight_decay)]
+    if kind == "adamw":
+        return [torch.optim.AdamW(network.parameters(), weight_decay=weight_decay, fused=True)]
     matrices: list[Tensor] = [
         m.get_parameter("0.weight") for m in network.modules() if isinstance(m, Dense)
     ]
@@ -48,6 +52,10 @@ def optimisers(network: nn.Module, weight_decay: float) -> list[torch.optim.Opti
     return [Muon(matrices, weight_decay), torch.optim.AdamW(rest, weight_decay=0.0, fused=True)]
 
 
-def rate_factor(progress: float) -> float:
-    """A short warm-up, then a straight line to zero, over progress from 0 to 1."""
+def rate_factor(schedule: str, progress: float) -> float:
+    """Over progress from 0 to 1. "linear" warms up, holds, and falls straight to zero."""
+    if schedule == "cosine":  # to a hundredth, as in the paper
+        return 0.01 + 0.99 * (1 + math.cos(math.pi * progress)) / 2
+    if schedule == "constant":
+        return 1.0
     return min((progress + 0.001) / 0.02, 1.0, (1.001 - progress) / 0.8)

@@ -11,17 +11,19 @@ from typing import Any
 
 import torch
 from torch import distributed, nn
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from pc_perception.errors import ConfigError
-from pc_perception.nn.cpu_scene import CpuScene
-from pc_perception.nn.edge_list import EdgeListScene
-from pc_perception.nn.scene import Scene
-from pc_perception.nn.street import Street, StreetShape
+from pc_perception.nn.export import unserved
+from pc_perception.nn.paper import PaperShape
+from pc_perception.nn.presets import SceneShape, build, logits_of
+from pc_perception.nn.street import StreetShape
+from pc_perception.nn.switches import Switches
 from pc_perception.resources import SHARE
 from pc_perception.runtime.cpu.workspace import Workspace, available_cores
 from pc_perception.training.batches import Batch, Batches
+from pc_perception.training.block_batches import BlockBatches, ShapeBatches, shapes_of
 from pc_perception.training.calibration import calibrate
 from pc_perception.training.checkpoint import Checkpoint
 from pc_perception.training.config import TrainingConfig
@@ -57,20 +59,34 @@ class Trainer:
         self._space = Workspace()
         self._checkpoint = _starting_point(config, folder)
         self.network = self._checkpoint.network.to(self._device).train()
-        self._optimisers = optimisers(self.network, config.weight_decay)
+        self._optimisers = optimisers(self.network, config.optimiser, config.weight_decay)
         run = self._checkpoint.run or {"step": 0, "seconds": 0.0, "history": [], "optimisers": []}
         for optimiser, state in zip(self._optimisers, run["optimisers"], strict=False):
             optimiser.load_state_dict(state)
         self.step, self._seconds = run["step"], run["seconds"]
         self._history = History(config.model_classes, run["history"])
-        self._corpus = Corpus(config.train, config.model_classes, 0, stack)
-        self.validation = Corpus(config.validation, config.model_classes, VALIDATION_STREETS, stack)
-        self._batches = Batches(config, self._corpus, self.rank)
-        shares = torch.cat([self._allowed(self._batches[k]) for k in range(12)]).float().mean(dim=0)
-        self._class_weights = (shares + 0.01) ** -_CLASS_WEIGHT_POWER
+        self._corpus: Corpus | None = None
+        self.validation: Corpus | None = None  # of scans; a network for shapes has none
+        self._batches, self._class_weights = self._open_data(), None
+        if config.loss == "balanced":
+            labels = torch.cat([self._allowed(self._batches[k]) for k in range(12)])
+            self._class_weights = (labels.float().mean(dim=0) + 0.01) ** -_CLASS_WEIGHT_POWER
+
+    def _open_data(self) -> Dataset[Batch]:
+        config, shape, classes = self._config, self._checkpoint.shape, self._config.model_classes
+        if not isinstance(shape, SceneShape):
+            for source in config.validation:  # so that a wrong path shows now, and not at the end
+                shapes_of(source)
+            return ShapeBatches(config, shape, self.rank)
+        self._corpus = Corpus(config.train, classes, 0, self._stack)
+        self.validation = Corpus(config.validation, classes, VALIDATION_STREETS, self._stack)
+        if isinstance(shape, PaperShape):
+            return BlockBatches(config, shape, self._corpus, self.rank)
+        return Batches(config, shape.switches, self._corpus, self.rank)
 
     def run(self) -> Path | None:
-        """Train to the end. The first process returns the model file; the others, None."""
+        """Train to the end. The first process returns the model file, or the weights where
+        the runtime cannot serve the network. The others return None."""
         if self.step:
             _logger.info("resuming at step %d", self.step)
         with tqdm(
@@ -88,15 +104,19 @@ class Trainer:
         self._save()
         if self.rank:
             return None
-        calibrate(self.network, self._corpus, self.validation)
         finished = replace(self._checkpoint, run=None)
+        if isinstance(finished.shape, SceneShape) and self._corpus and self.validation:
+            calibrate(self.network, finished.shape, self._corpus, self.validation)
         finished.save(self._folder / "model.pt")
+        if settings := unserved(finished.shape):
+            _logger.info("not exported: the runtime does not serve %s", ", ".join(settings))
+            return self._folder / "model.pt"
         finished.export(self._folder / "model.onnx")
         return self._folder / "model.onnx"
 
     def steps(self) -> Iterator[float]:
         """Take one step at a time, until the steps or the minutes are spent. Yields each loss."""
-        config, model = self._config, _shared(self.network)
+        config, model = self._config, _shared(self.network, self._checkpoint.shape.switches)
         indices = range(self.step, config.steps)
         loader: Any = DataLoader(
             self._batches, None, sampler=indices, num_workers=self._loaders, collate_fn=_as_it_is
@@ -106,15 +126,17 @@ class Trainer:
             if (progress := self._progress()) >= 1:
                 return
             allowed = self._allowed(batch)
-            voxels = torch.from_numpy(batch.voxels).to(self._device)
-            logits = model(self._scene(batch)).index_select(0, voxels)
-            loss = segmentation_loss(logits, allowed, self._class_weights)
+            rows = torch.from_numpy(batch.rows).to(self._device)
+            torch.manual_seed(hash((config.seed, self.rank, self.step)))  # for dropout
+            logits = logits_of(model, batch.geometry, self._space).index_select(0, rows)
+            loss = segmentation_loss(logits, allowed, self._class_weights, config.label_smoothing)
             model.zero_grad()
             loss.backward()
             norm = nn.utils.clip_grad_norm_(model.parameters(), _MAX_GRADIENT_NORM)
             self._history.add(self.step, loss.item(), norm.item(), logits.detach(), allowed)
+            rate = config.learning_rate * rate_factor(config.schedule, progress)
             for optimiser in self._optimisers:
-                optimiser.param_groups[0]["lr"] = config.learning_rate * rate_factor(progress)
+                optimiser.param_groups[0]["lr"] = rate
                 optimiser.step()
             self.step, self._seconds = self.step + 1, time.monotonic() - started
             yield loss.item()
@@ -131,11 +153,6 @@ class Trainer:
         return memberships(
             torch.from_numpy(batch.class_sets).to(self._device), len(self._config.classes)
         )
-
-    def _scene(self, batch: Batch) -> Scene:
-        if self._device.type == "cpu":
-            return CpuScene(batch.geometry, self._space)
-        return EdgeListScene(batch.geometry, self._device)
 
     def _save(self) -> None:
         if self.rank == 0:
@@ -154,8 +171,11 @@ def _as_it_is(batch: Any) -> Any:
     return batch
 
 
-def _shared(network: Street) -> nn.Module:
-    return nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
+def _shared(network: nn.Module, switches: Switches) -> nn.Module:
+    if not distributed.is_initialized():
+        return network
+    no_queries = switches.weighting != "attention"
+    return nn.parallel.DistributedDataParallel(network, find_unused_parameters=no_queries)
 
 
 def _join(device: str, stack: ExitStack) -> tuple[torch.device, int]:
@@ -195,7 +215,7 @@ def _starting_point(config: TrainingConfig, folder: Path) -> Checkpoint:
     classes = config.model_classes
     if config.start_from is None:
         shape = config.network or StreetShape()
-        return Checkpoint(shape, classes, Street(shape, len(classes.names)))
+        return Checkpoint(shape, classes, build(shape, len(classes.names)))
     path = Path(config.start_from)
     source = Checkpoint.load(path if path.suffix else SHARE / "models" / f"{path}.pt")
     if config.network not in (None, source.shape):

@@ -15,6 +15,7 @@ def pytest_itemcollected(item):
 def driver_library(tmp_path_factory):
     """The stand-in libcuda's path, or None on a machine with a GPU."""
     if prebuilt := os.environ.get("STAND_IN_DRIVER"):
+        os.environ.pop("LD_PRELOAD", None)  # nvcc does not survive a sanitiser's library
         return Path(prebuilt)
     return None if gpu.has_real_gpu() else gpu.build_driver(tmp_path_factory.mktemp("driver"))
 

@@ -163,7 +163,8 @@ def test_a_program_that_never_closes_exits_cleanly(stand_in, driver_library, env
     Segmenter(backend="tensorrt").close()
     script = (
         "import threading; from pc_perception import Segmenter; made = [];"
-        "thread = threading.Thread(target=lambda: made.append(Segmenter())); thread.start(); thread.join();"
+        "thread = threading.Thread(target=lambda: made.append(Segmenter()));"
+        "thread.start(); thread.join();"
         "made[0].segment([[1, 2, 3]]); print(made[0].backend)"
     )
     environment = gpu.stand_in_environment(driver_library, **environment)

@@ -5,14 +5,14 @@ import pytest
 from support.operator_suite import OperatorSuite
 
 from pc_perception.runtime.gpu import device
-from pc_perception.runtime.gpu.operators import Operators
+from pc_perception.runtime.gpu.edges import EdgeOperators
 from pc_perception.runtime.gpu.source import ROW_STRIDE, compile_kernels
 
 
 class GpuRig:
     def __init__(self, cubin):
         self.device = device.Device()
-        self.backend = Operators(self.device)
+        self.backend = EdgeOperators(self.device)
         self.backend.running = self.device.running
         with self.device.running():
             self.device.load_kernels(cubin)
@@ -30,6 +30,12 @@ class GpuRig:
 
     def position(self, tiles, level):
         return self._array(tiles.addresses["position", level], tiles.rows(level), 4)[:, :3]
+
+    def edges(self, graph):
+        others = self._array(graph.neighbours, graph.places, 1)[:, 0]
+        offsets = self._array(graph.offsets, graph.places, 4, np.float32)
+        ranges = self._array(graph.ranges, graph.rows, 2)
+        return [(others[first : first + n], offsets[first : first + n]) for first, n in ranges]
 
     def mask(self, graph):
         lists, counts = (

@@ -46,7 +46,8 @@ for member, wanted in {members}.items():
     found = eval("trt." + member)
     if wanted is not None:
         forms = re.findall(member.split(".")[1] + r"\\(self.*\\) ->", found.__doc__)
-        assert any(re.findall(r", (\\w+): ", form)[: len(wanted)] == wanted for form in forms), found.__doc__
+        names = [re.findall(r", (\\w+): ", form)[: len(wanted)] for form in forms]
+        assert wanted in names, found.__doc__
 print(trt.__version__)
 """
 
@@ -56,7 +57,7 @@ def test_kernels_compile_without_warnings_or_spills(architecture):
     cubin = compile_kernels(
         architecture, "--Werror=all-warnings", "-Xptxas=--warn-on-spills,--warning-as-error"
     )
-    assert len(signatures()) == 16
+    assert len(signatures()) == 21
     assert all(f".text.{name}".encode() in cubin for name in signatures())
 
 

@@ -19,6 +19,10 @@ class CpuRig:
     def position(self, tiles, level):
         return tiles.position[level]
 
+    def edges(self, graph):
+        cuts = graph.starts[1:-1]
+        return zip(np.split(graph.neighbours, cuts), np.split(graph.offsets, cuts), strict=True)
+
     def mask(self, graph):
         rows = len(graph.starts) - 1
         mask = np.zeros((rows, rows), int)

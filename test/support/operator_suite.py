@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pc_perception.cloud.encoding import encode
+from pc_perception.runtime.cpu.ball_query import Graph
 from support import oracle
 
 BLOBS = st.lists(
@@ -20,7 +21,7 @@ SEEDS = st.integers(0, 2**32 - 1)
 
 
 def scattered(blobs, seed):
-    """Blobs of (points, spread): empty, single and duplicate ones among them, and invalid points."""
+    """Blobs of (points, spread): empty, single and duplicate ones too, and invalid points."""
     rng = np.random.default_rng(seed)
     parts = [
         rng.uniform(-7, 7, 3) + rng.normal(0, spread, (count, 3)) * [1, 1, 0.4]
@@ -142,3 +143,65 @@ class OperatorSuite:
         np.testing.assert_allclose(
             confidence, np.where(rows < 0, 0, softmax.max(axis=1)[rows]), atol=1e-5
         )
+
+    @clouds
+    def test_nearest_around_shifted_centroids(self, rig, blobs, seed):
+        rng, backend = np.random.default_rng(seed), rig.backend
+        with backend.running():
+            tiles = backend.tile(scattered(blobs, seed))
+            for level, limit, spread in ((2, 40, 0), (3, 5, 1), (4, 9, 1)):
+                position = rig.position(tiles, level)
+                shift = rng.normal(0, spread, (len(position), 3)).astype(np.float32)
+                given = backend.constant(shift) if spread else None
+                graph = backend.nearest("graph", tiles, level, limit, given)
+                parent = position >> 9 + level
+                in_reach = (np.abs(parent[:, None] - parent).max(axis=2)) <= 1
+                offsets = oracle.offsets(position, level)
+                apart = np.where(in_reach, ((offsets - shift[:, None]) ** 2).sum(axis=2), np.inf)
+                for row, (others, found) in enumerate(rig.edges(graph)):
+                    assert len(set(others)) == len(others) == min(limit, in_reach[row].sum())
+                    wanted = np.sort(apart[row])[: len(others)]
+                    np.testing.assert_allclose(apart[row, others], wanted, atol=1e-4)
+                    np.testing.assert_allclose(found[:, :3], offsets[row, others], atol=1e-5)
+
+    @pytest.mark.parametrize(("rows", "sources"), [(1, 1), (37, 90)])
+    def test_operators_over_any_graph(self, rig, rows, sources):
+        rng, backend = np.random.default_rng(0), rig.backend
+        mask = (rng.random((rows, sources)) < rng.random((rows, 1))) | np.eye(
+            rows, sources, dtype=bool
+        )
+        offsets = rng.random((rows, sources, 4), np.float32)
+        starts = np.append(0, mask.sum(axis=1).cumsum()).astype(np.uint32)
+        graph = Graph(starts, mask.nonzero()[1].astype(np.uint32), offsets[mask])
+        sizes = ((rows, 5), (sources, 5), (sources, 48), (sources, 16), (4, 16), (16, 16))
+        arrays = [rng.normal(0, 3, size).astype(np.float32) for size in sizes]
+        query, key, value, own, first, second = (array.astype(float) for array in arrays)
+
+        def mean(weights):
+            return weights / weights.sum(axis=1, keepdims=True) @ value
+
+        def maximum(within, per_edge):
+            return np.where(within[:, :, None], per_edge, -np.inf).max(axis=1)
+
+        attention = np.exp(query @ key.T) * mask
+        root = np.sqrt(attention / attention.sum(axis=1, keepdims=True) + 1e-9) * mask
+        hidden = offsets[..., :3] @ first[:3] + first[3]
+        with backend.running():
+            edges, given = backend.place_graph("graph", graph), list(map(backend.constant, arrays))
+            for run, inputs, wanted in (
+                (backend.attend, given[:3], mean(root / np.maximum(root.sum(axis=0), 1e-30))),
+                (backend.edge_mean, given[2:3], mean(offsets[..., 3] * mask)),
+                (
+                    backend.edge_max,
+                    [20, given[2]],
+                    maximum(mask & (mask.cumsum(axis=1) <= 20), value),
+                ),
+                (backend.edge_mlp, [*given[4:], None], maximum(mask, hidden.clip(0) @ second)),
+                (
+                    backend.edge_mlp,
+                    [*given[4:], given[3]],
+                    maximum(mask, (hidden + own).clip(0) @ second),
+                ),
+            ):
+                run(edges, *inputs, out := backend.buffer("out", *wanted.shape))
+                np.testing.assert_allclose(rig.read(out), wanted, atol=3e-4)

@@ -7,8 +7,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.runtime.cpu import ball_query, diffconv, features, pooling, tiling
+from pc_perception.runtime.cpu import (
+    ball_query,
+    diffconv,
+    edges,
+    features,
+    nearest,
+    pooling,
+    tiling,
+)
 from pc_perception.runtime.cpu.ball_query import Graph
+from pc_perception.runtime.cpu.blocks import Blocks
 from pc_perception.runtime.cpu.dense import DenseStage
 from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.cpu.workspace import Workspace
@@ -21,7 +30,7 @@ class CpuBackend:
     name = "cpu"
 
     def __init__(self, threads: int) -> None:
-        self._space = Workspace(threads)
+        self.host = Workspace(threads)
         self._stage_ms: dict[str, float] = {}
         self._marked = 0.0
 
@@ -34,31 +43,59 @@ class CpuBackend:
         return array.copy()
 
     def load_stage(self, step: Step) -> DenseStage:
-        return DenseStage(self._space, step)
+        return DenseStage(self.host, step)
 
     def buffer(self, slot: Hashable, rows: int, width: int) -> Array:
-        return self._space.buffer(slot, (rows, width), np.float32)
+        return self.host.buffer(slot, (rows, width), np.float32)
 
     def tile(self, points: Array) -> Tiles:
-        return tiling.tile(self._space, points)
+        return tiling.tile(self.host, points)
 
     def voxel_features(self, tiles: Tiles, out: Array) -> None:
-        features.voxel_features(self._space, tiles, out)
+        features.voxel_features(self.host, tiles, out)
 
     def ball_query(self, tiles: Tiles, level: int) -> Graph:
-        return ball_query.ball_query(self._space, tiles, level)
+        return ball_query.ball_query(self.host, tiles, level)
 
     def diffconv(self, graph: Graph, packed: Array, directions: Array, out: Array) -> None:
-        diffconv.diffconv(self._space, graph, packed, directions, out)
+        diffconv.diffconv(self.host, graph, packed, directions, out)
 
     def pool(self, tiles: Tiles, level: int, fine: Array, out: Array) -> None:
-        pooling.pool(self._space, tiles, level, fine, out)
+        pooling.pool(self.host, tiles, level, fine, out)
 
     def unpool(self, tiles: Tiles, level: int, coarse: Array, skip: Array, out: Array) -> None:
-        pooling.unpool(self._space, tiles, level, coarse, skip, out)
+        pooling.unpool(self.host, tiles, level, coarse, skip, out)
 
     def label(self, tiles: Tiles, logits: Array) -> tuple[Array, Array]:
-        return pooling.label(self._space, tiles, logits)
+        return pooling.label(self.host, tiles, logits)
+
+    def nearest(
+        self, slot: Hashable, tiles: Tiles, level: int, limit: int, shift: Array | None
+    ) -> Graph:
+        return nearest.nearest(self.host, tiles, level, limit, shift)
+
+    def place_blocks(self, blocks: Blocks) -> Blocks:
+        return blocks
+
+    def place_rows(self, slot: Hashable, rows: Array) -> Array:
+        return rows
+
+    def place_graph(self, slot: Hashable, graph: Graph) -> Graph:
+        return graph
+
+    def attend(self, graph: Graph, query: Array, key: Array, value: Array, out: Array) -> None:
+        edges.attend(self.host, graph, query, key, value, out)
+
+    def edge_mean(self, graph: Graph, value: Array, out: Array) -> None:
+        edges.edge_mean(self.host, graph, value, out)
+
+    def edge_max(self, graph: Graph, limit: int, value: Array, out: Array) -> None:
+        edges.edge_max(self.host, graph, limit, value, out)
+
+    def edge_mlp(
+        self, graph: Graph, first: Array, second: Array, value: Array | None, out: Array
+    ) -> None:
+        edges.edge_mlp(self.host, graph, first, second, value, out)
 
     def mark(self, stage: str) -> None:
         before, self._marked = self._marked, time.perf_counter()
@@ -71,4 +108,4 @@ class CpuBackend:
         return {}
 
     def close(self) -> None:
-        self._space.close()
+        self.host.close()

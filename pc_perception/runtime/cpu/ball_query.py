@@ -26,11 +26,11 @@ _FALL_OFF = np.float32(-0.5 / BANDWIDTH_VOXELS**2)
 
 @dataclass(frozen=True)
 class Graph:
-    """Compressed sparse rows. Every row holds itself, so none is empty."""
+    """Compressed sparse rows, none of which is empty."""
 
     starts: Array  # (n + 1,) uint32
     neighbours: Array  # (edges,) uint32
-    offsets: Array  # (edges, 4) float32: neighbour minus centre in voxels, then a zero
+    offsets: Array  # (edges, 4) float32: neighbour minus centre, then a weight or a zero
 
 
 def ball_query(space: Workspace, tiles: Tiles, level: int) -> Graph:

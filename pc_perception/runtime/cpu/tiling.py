@@ -94,6 +94,28 @@ def block_coordinates(keys: Array) -> Array:
     return keys[:, None] >> np.array([2 * KEY_BITS, KEY_BITS, 0]) & _KEY_MASK
 
 
+def rows_by_block(points: Array) -> tuple[Array, Array, Array]:
+    """The blocks' keys, the valid points' rows block by block, and where each block's start."""
+    owner = np.empty(len(points), np.int32)
+    keys, _ = find_blocks(points, owner, np.empty(len(points), np.uint16))
+    return keys, *_sorted_by_block(owner, len(keys))
+
+
+@kernel
+def _sorted_by_block(owner: Array, blocks: int) -> tuple[Array, Array]:
+    starts = np.zeros(blocks + 2, np.int64)
+    for block in owner:
+        if block >= 0:
+            starts[block + 2] += 1
+    starts = np.cumsum(starts)
+    order = np.empty(starts[-1], np.uint32)
+    for i, block in enumerate(owner):
+        if block >= 0:
+            order[starts[block + 1]] = i
+            starts[block + 1] += 1
+    return order, starts[:-1]
+
+
 @kernel
 def _block_key(x: int, y: int, z: int) -> int:
     return (x & _KEY_MASK) << 2 * KEY_BITS | (y & _KEY_MASK) << KEY_BITS | z & _KEY_MASK

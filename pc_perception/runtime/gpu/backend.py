@@ -6,10 +6,12 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
 
+from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.gpu import builder
 from pc_perception.runtime.gpu.builder import check, tensorrt_logger
 from pc_perception.runtime.gpu.device import Device
-from pc_perception.runtime.gpu.operators import Operators, Tensor
+from pc_perception.runtime.gpu.edges import EdgeOperators
+from pc_perception.runtime.gpu.operators import Tensor
 from pc_perception.runtime.plan import Step
 
 KERNELS = "kernels.cubin"
@@ -21,14 +23,14 @@ def engine_name(step: Step) -> str:
     return f"{step.outputs[0]}.engine"
 
 
-class GpuBackend(Operators):
+class GpuBackend(EdgeOperators):
     """Implements `executor.Backend`, from the kernels and engines in `built`."""
 
     name = "tensorrt"
 
-    def __init__(self, trt: Any, built: Mapping[str, bytes]) -> None:
+    def __init__(self, trt: Any, built: Mapping[str, bytes], threads: int) -> None:
         super().__init__(Device())
-        self._trt, self._built = trt, built
+        self._trt, self._built, self.host = trt, built, Workspace(threads)
         # TensorRT's objects, which must be destroyed in reverse and while the context is current.
         self._owned: list[Any] = []
         self._scratch_bytes = 0
@@ -82,6 +84,7 @@ class GpuBackend(Operators):
 
     def close(self) -> None:
         self._finalizer()
+        self.host.close()
 
 
 def _release(device: Device, owned: list[Any]) -> None:

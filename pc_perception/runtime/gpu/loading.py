@@ -39,20 +39,20 @@ def cache_path(model: Model, precision: str) -> Path:
     return folder / f"{model.path.stem}-{device.architecture}-{precision}-{digest}.zip"
 
 
-def open_gpu(model: Model, precision: str, *, rebuild: bool = False) -> Executor:
+def open_gpu(model: Model, precision: str, threads: int = 1, *, rebuild: bool = False) -> Executor:
     """Only engines that have agreed with the CPU back end are ever cached or returned."""
     trt, path = libraries.tensorrt(), cache_path(model, precision)
     if path.exists() and not rebuild:
         try:
             with zipfile.ZipFile(path) as archive:
                 built = {name: archive.read(name) for name in archive.namelist()}
-            return Executor(model.plan, GpuBackend(trt, built))
+            return Executor(model.plan, GpuBackend(trt, built, threads))
         except DeviceLostError:
             raise
         except (BackendError, zipfile.BadZipFile, KeyError, OSError, EOFError) as error:
             _logger.warning("the cached %s does not load (%s): building it again", path, error)
     built = _build(trt, model, precision)
-    executor = Executor(model.plan, GpuBackend(trt, built))
+    executor = Executor(model.plan, GpuBackend(trt, built, threads))
     try:
         _check(model, executor, precision)
     except BaseException:
@@ -84,7 +84,8 @@ def _build(trt: Any, model: Model, precision: str) -> dict[str, bytes]:
 def compare_with_cpu(model: Model, executor: Executor) -> tuple[float, float]:
     """On a simulated scan: the share of equal labels, and the mean difference in confidence."""
     scan = simulate(1, CHECK_SENSOR)
-    points, reference = encode(xyz_of(scan), scan["intensity"]), Executor(model.plan, CpuBackend(1))
+    points = encode(xyz_of(scan), scan["intensity"], fine=model.plan.isolated)
+    reference = Executor(model.plan, CpuBackend(1))
     try:
         (labels, confidence, _), (expected, sureness, _) = (
             executor.run(points),

@@ -157,7 +157,7 @@ _BY_LEVEL = (
     ("cell_words", 8, (2,)),
     ("cell_spare", 4, (2,)),
     ("position", 16, (1, 2, 3, 4, 5)),
-    ("children", 8, (1, 2, 3, 4)),
+    ("children", 8, (1, 2, 3, 4, 5)),
     ("parent", 4, (0, 1, 2, 3)),
     ("lowest", 4, (2, 3, 4, 5)),
     ("floors", 4, (2, 3, 4, 5)),

@@ -1,5 +1,5 @@
 """A stand-in for TensorRT's module. An engine is its ONNX file, run by ONNX Runtime on the stand-in
-driver's memory. It holds callers to TensorRT's rules on profiles, alignment, streams and contexts."""
+driver's memory. It enforces TensorRT's rules on profiles, alignment, streams and contexts."""
 
 import ctypes
 import enum

@@ -1,0 +1,86 @@
+"""Launches the kernels of the `paper` and `offset` networks."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pc_perception.arrays import Array
+from pc_perception.runtime.cpu.ball_query import Graph
+from pc_perception.runtime.cpu.blocks import Blocks
+from pc_perception.runtime.gpu.operators import Operators, Tensor, Tiles
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Addresses of each row's first place and count, and of each place's neighbour and offset."""
+
+    ranges: int
+    rows: int
+    neighbours: int
+    offsets: int
+    places: int
+
+    @property
+    def arguments(self) -> tuple[int, int, int]:
+        """What each kernel takes first."""
+        return self.ranges, self.rows, self.neighbours
+
+
+class EdgeOperators(Operators):
+    """Adds them to the kernels' half of `executor.Backend`."""
+
+    def place_blocks(self, blocks: Blocks) -> Tiles:
+        owner = self.device.upload(("owner", None), blocks.point_voxel)
+        sizes = [blocks.rows(level) for level in range(len(blocks.starts))]
+        return Tiles(len(blocks.point_voxel), sizes, {("owner", None): owner})
+
+    def place_rows(self, slot: Hashable, rows: Array) -> Tensor:
+        return Tensor(self.device.upload(("placed", slot), rows), *rows.shape)
+
+    def place_graph(self, slot: Hashable, graph: Graph) -> Edges:
+        ranges = np.stack([graph.starts[:-1], np.diff(graph.starts)], axis=1)
+        first, neighbours, offsets = (
+            self.device.upload((slot, k), array) if array.size else 0
+            for k, array in enumerate((ranges, graph.neighbours, graph.offsets))
+        )
+        return Edges(first, len(ranges), neighbours, offsets, len(graph.neighbours))
+
+    def nearest(
+        self, slot: Hashable, tiles: Tiles, level: int, limit: int, shift: Tensor | None
+    ) -> Edges:
+        rows = tiles.rows(level)
+        ranges, neighbours, offsets = (
+            self.device.buffer((slot, k), rows * size)
+            for k, size in enumerate((8, 4 * limit, 16 * limit))
+        )
+        inputs = (tiles.packed(), level, rows, limit, shift.address if shift else 0)
+        self.device.launch("search_nearest", 32 * rows, *inputs, ranges, neighbours, offsets)
+        return Edges(ranges, rows, neighbours, offsets, rows * limit)
+
+    def attend(self, graph: Edges, query: Tensor, key: Tensor, value: Tensor, out: Tensor) -> None:
+        roots = self.device.buffer("roots", 4 * graph.places)
+        sums = self.device.zeros("sums", 8 * key.rows)
+        tensors = (key.width, query.address, key.address, roots, sums)
+        self.device.launch("edge_roots", 32 * graph.rows, *graph.arguments, *tensors)
+        self._by_quads("edge_mean", graph, (roots, 1, sums), value, out)
+
+    def edge_mean(self, graph: Edges, value: Tensor, out: Tensor) -> None:
+        self._by_quads("edge_mean", graph, (graph.offsets + 12, 4, 0), value, out)
+
+    def edge_max(self, graph: Edges, limit: int, value: Tensor, out: Tensor) -> None:
+        self._by_quads("edge_max", graph, (limit,), value, out)
+
+    def edge_mlp(
+        self, graph: Edges, first: Tensor, second: Tensor, value: Tensor | None, out: Tensor
+    ) -> None:
+        tensors = (first.address, second.address, value.address if value else 0, out.address)
+        threads = graph.rows * out.width // 4
+        self.device.launch("edge_mlp", threads, *graph.arguments, graph.offsets, *tensors)
+
+    def _by_quads(
+        self, kernel: str, graph: Edges, own: tuple[int, ...], value: Tensor, out: Tensor
+    ) -> None:
+        quads = out.width // 4
+        tensors = (quads, value.address, out.address)
+        self.device.launch(kernel, graph.rows * quads, *graph.arguments, *own, *tensors)

@@ -18,8 +18,8 @@ lint: $(VENV)/.development
 	$(VENV)/bin/mypy
 
 # Needs the CUDA toolkit. Uses a GPU if there is one.
-test-gpu: $(JETPACK_VENV)/.gpu
-	$(JETPACK_VENV)/bin/pytest -m 'not slow' test/gpu test/cloud test/runtime test/files
+test-gpu: $(JETPACK_VENV)/.gpu $(VENV)/.development
+	TORCH_PYTHON=$(abspath $(VENV))/bin/python $(JETPACK_VENV)/bin/pytest -m 'not slow' test/gpu test/cloud test/runtime test/files
 
 # Installs from a wheel, from git and with colcon; Ray; torchrun.
 test-slow: $(VENV)/.development

@@ -1,5 +1,7 @@
 """PLY, text or binary."""
 
+import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,28 @@ from pc_perception.cloud.records import from_columns, plain_columns
 from pc_perception.files.scan import Scan
 
 
+class _TidiedFile(io.BufferedReader):
+    """plyfile refuses a header with trailing spaces, or with a comment that is not ASCII."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        found = re.match(rb".*?end_header[ \t]*(\r\n|\n|\r)", super().read(1 << 20), re.DOTALL)
+        self.seek(found.end() if found else 0)
+        lines = found[0].decode("utf-8-sig", errors="replace").splitlines() if found else []
+        tidied = "".join(f"{line.strip()}\n" for line in lines)
+        self._header = io.BytesIO(tidied.encode("ascii", errors="backslashreplace"))
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._header.read(size) or super().read(size)
+
+    def readline(self, size: int | None = -1) -> bytes:
+        return self._header.readline(size) or super().readline(size)
+
+
 def read(path: Path) -> Scan:
     """The vertices. Faces and other elements are kept for `write`."""
-    ply = plyfile.PlyData.read(str(path))
+    with _TidiedFile(path) as file:
+        ply = plyfile.PlyData.read(file)
     if "vertex" not in ply:
         raise ValueError("it has no vertex element")
     vertices = np.asarray(ply["vertex"].data)

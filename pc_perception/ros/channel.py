@@ -83,7 +83,7 @@ class Channel:
     def _publisher(self, topic: str) -> Any:
         options = QoSOverridingOptions(_OVERRIDABLE)
         return self._node.create_publisher(
-            PointCloud2, topic, QoSProfile(depth=5), qos_overriding_options=options
+            PointCloud2, topic, QoSProfile(depth=2), qos_overriding_options=options
         )
 
     def _receive(self, message: Any) -> None:

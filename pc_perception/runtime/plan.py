@@ -39,7 +39,7 @@ class Plan:
 
     steps: list[Step]
     widths: dict[str, int]
-    slots: dict[str, tuple[int, int]]
+    slots: dict[str, int]
     constants: dict[str, Array]
 
     @property
@@ -141,16 +141,17 @@ def _check(
             kinds[step.outputs[0]] = result_kind(*signature)
 
 
-def _slots(steps: list[Step], widths: dict[str, int]) -> dict[str, tuple[int, int]]:
-    """Buffers are shared within a level, where they are of like size."""
+def _slots(steps: list[Step], widths: dict[str, int]) -> dict[str, int]:
+    """Each tensor takes the free buffer that is nearest to its likely size."""
     last_use = {name: index for index, step in enumerate(steps) for name in step.inputs}
-    busy_until: dict[tuple[int, int], int] = {}
-    slots = {}
+    busy_until, sizes, slots = list[int](), list[float](), {}
     for index, step in enumerate(steps):
         for name in filter(widths.__contains__, step.outputs):
-            number = 0
-            while busy_until.get((step.level, number), -1) >= index:
-                number += 1
-            slots[name] = (step.level, number)
-            busy_until[slots[name]] = last_use.get(name, index)
+            size = widths[name] / 2**step.level
+            free = [(abs(sizes[k] - size), k) for k, end in enumerate(busy_until) if end < index]
+            slot = slots[name] = min(free)[1] if free else len(sizes)
+            if not free:
+                busy_until.append(index)
+                sizes.append(size)
+            busy_until[slot], sizes[slot] = last_use.get(name, index), max(sizes[slot], size)
     return slots

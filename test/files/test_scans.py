@@ -117,6 +117,16 @@ def test_pcd_as_tools_write_it(tmp_path, text):
     assert xyz_of(read_scan(tmp_path / "a.PCD").records).tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
+@pytest.mark.parametrize("text", [False, True])
+def test_a_ply_header_with_accents_and_trailing_spaces(cli, tmp_path, plain, xyz, text):
+    element = plyfile.PlyElement.describe(plain[:9].copy(), "vertex")
+    plyfile.PlyData([element], text=text, comments=["by NAME"]).write(path := tmp_path / "a.ply")
+    content = path.read_bytes().replace(b"ply\n", b"ply \r\n").replace(b"NAME", "Zoë ".encode())
+    path.write_bytes(content)
+    assert cli("segment", path, "-o", "b.ply")[0] == 0
+    assert (xyz_of(read_scan(tmp_path / "b.ply").records) == xyz[:9]).all()
+
+
 def test_text_map_coordinates_keep_their_digits(tmp_path):
     (tmp_path / "a.pcd").write_text(pcd_text("x y z", ["627285.123 4841945.456 1"]))
     assert read_scan(tmp_path / "a.pcd").records["y"][0] == 4841945.456

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -41,3 +42,18 @@ def stand_in(driver):
     if not driver:
         pytest.skip("injects faults, which only the stand-ins can")
     return driver
+
+
+@pytest.fixture(scope="session", params=["paper", "offset"])
+def other_model(request, tmp_path_factory):
+    """An untrained model file, made by a Python that has torch."""
+    if "TORCH_PYTHON" not in os.environ:
+        pytest.skip("needs TORCH_PYTHON, which `make test-gpu` sets")
+    path = tmp_path_factory.mktemp("model") / f"{request.param}.onnx"
+    script = (
+        "import pathlib, sys; from support.networks import random_checkpoint;"
+        "random_checkpoint(sys.argv[1]).export(pathlib.Path(sys.argv[2]))"
+    )
+    command = [os.environ["TORCH_PYTHON"], "-c", script, request.param, path]
+    subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
+    return path

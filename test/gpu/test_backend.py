@@ -50,6 +50,13 @@ def test_labels_as_the_cpu_does_from_a_second_thread(segmenter, small, driver, p
         assert (driver.stand_in_live_objects(), driver.stand_in_is_current()) == (0, 0)
 
 
+def test_the_other_networks_label_as_the_cpu_does(other_model, small):
+    with Segmenter(other_model, "tensorrt") as on_gpu, Segmenter(other_model, "cpu") as on_cpu:
+        result, expected = (s.segment_records(small[::3]) for s in (on_gpu, on_cpu))
+    assert np.mean(result.labels == expected.labels) >= 0.999
+    assert np.abs(result.confidence - expected.confidence).mean() < 1e-4 < expected.confidence.std()
+
+
 def test_a_scan_costs_few_calls_and_reuses_its_buffers(small):
     with Segmenter() as on_gpu:
         assert on_gpu.backend == "tensorrt"
@@ -162,10 +169,8 @@ def test_the_benchmark_reports_the_counts(stand_in, driver_library, small, tmp_p
 def test_a_program_that_never_closes_exits_cleanly(stand_in, driver_library, environment, expected):
     Segmenter(backend="tensorrt").close()
     script = (
-        "import threading; from pc_perception import Segmenter; made = [];"
-        "thread = threading.Thread(target=lambda: made.append(Segmenter()));"
-        "thread.start(); thread.join();"
-        "made[0].segment([[1, 2, 3]]); print(made[0].backend)"
+        "from pc_perception import Segmenter; made = Segmenter();"
+        "made.segment([[1, 2, 3]]); print(made.backend)"
     )
     environment = gpu.stand_in_environment(driver_library, **environment)
     done = subprocess.run(

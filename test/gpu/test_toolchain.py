@@ -66,6 +66,15 @@ def test_kernels_compile_without_warnings_or_spills(architecture):
     "path", sorted((SHARE / "models").glob("*.onnx")), ids=lambda path: path.stem
 )
 def test_nvidias_builder_builds_every_stage(path, precision, caplog):
+    build_every_stage(path, precision, caplog)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_nvidias_builder_builds_the_other_networks(other_model, precision, caplog):
+    build_every_stage(other_model, precision, caplog)
+
+
+def build_every_stage(path, precision, caplog):
     import tensorrt_rtx
 
     stages = [step for step in load_model(path).plan.steps if step.stage]

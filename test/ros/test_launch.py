@@ -50,7 +50,7 @@ def test_it_labels_a_cloud_and_the_example_reads_it(tmp_path, plain, labels):
             reader = subprocess.Popen(command, stderr=file)
         try:
             assert client.wait(
-                60, lambda: port.ask(plain) and "[nearest_person]: n" in log.read_text()
+                60, lambda: port.ask(plain) and "nearest_person]: n" in log.read_text()
             )
         finally:
             reader.terminate()

@@ -3,7 +3,9 @@
 import re
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,18 +22,52 @@ from pc_perception.files.bags.topics import CLOUD_TYPE, Topic, standard_types
 
 # rosbags insists on a type's hash. Where the input had none, this stands in until closing.
 _UNKNOWN = "RIHS01_unknown"
+_MOST_PENDING = 8
 # Where the clouds of scan files go. RViz and the node take this frame as it is.
 _FILE_TOPIC, FILE_FRAME = Topic("/points", CLOUD_TYPE), "base_link"
 
 
 class BagWriter:
-    """Made by `write_bag`."""
+    """Made by `write_bag`. A thread of its own writes while the next cloud is labelled."""
 
-    def __init__(self, writer: Writer) -> None:
-        self._writer, self._links = writer, dict[Topic, Any]()
+    def __init__(self, path: Path) -> None:
+        self._writer, self._links = Writer(path, version=8), dict[Topic, Any]()
+        self._thread, self._pending = ThreadPoolExecutor(1), deque[Future[Any]]()
+
+    def __enter__(self) -> "BagWriter":
+        self._later(self._open)
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        with self._thread:
+            try:
+                while self._pending and not failure:
+                    self._pending.popleft().result()
+                if not failure:
+                    self._thread.submit(self._writer.close).result()
+            finally:
+                self._thread.submit(self._writer.abort)
 
     def add(self, topic: Topic) -> None:
         """List a topic, even if no message follows."""
+        self._later(lambda: self._link(topic))
+
+    def write(self, topic: Topic, time_ns: int, data: Any) -> None:
+        """Add a message's CDR bytes, which must not change afterwards."""
+        self._later(lambda: self._writer.write(self._link(topic), time_ns, data))
+
+    def _later(self, work: Callable[[], Any]) -> None:
+        self._pending.append(self._thread.submit(work))
+        while self._pending and (self._pending[0].done() or len(self._pending) > _MOST_PENDING):
+            self._pending.popleft().result()
+
+    def _open(self) -> None:
+        self._writer.open()
+        # Large pages write clouds several times as fast. A half-written bag is never kept.
+        storage: Any = self._writer.storage
+        storage.conn.executescript("PRAGMA journal_mode=OFF; PRAGMA page_size=65536; VACUUM")
+
+    def _link(self, topic: Topic) -> Any:
         if topic not in self._links:
             definition, digest = _identity(topic)
             self._links[topic] = self._writer.add_connection(
@@ -41,11 +77,7 @@ class BagWriter:
                 rihs01=digest,
                 offered_qos_profiles=topic.qos,
             )
-
-    def write(self, topic: Topic, time_ns: int, data: Any) -> None:
-        """Add a message's CDR bytes."""
-        self.add(topic)
-        self._writer.write(self._links[topic], time_ns, data)
+        return self._links[topic]
 
     def write_scan(self, time_ns: int, records: Array, height: int = 1) -> None:
         """Add a cloud that has no topic or frame of its own."""
@@ -78,8 +110,8 @@ def write_bag(path: Path) -> Iterator[BagWriter]:
         name = re.sub("[?#%]", "_", staged.name)
         with tempfile.TemporaryDirectory() as plain:
             Path(plain, "link").symlink_to(staged.parent.resolve())
-            with Writer(Path(plain, "link", name), version=8) as writer:
-                yield BagWriter(writer)
+            with BagWriter(Path(plain, "link", name)) as writer:
+                yield writer
         staged.with_name(name).rename(staged)
         metadata = staged / "metadata.yaml"
         if _UNKNOWN in (text := metadata.read_text(encoding="utf-8")):

@@ -1,5 +1,6 @@
 """Imports NVIDIA's libraries, or says what is missing and how to get it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -47,7 +48,9 @@ def primary_context() -> tuple[Any, Any, Any]:
     try:
         cuda.init()
         gpu = cuda.Device(0)
-        return cuda, gpu, gpu.retain_primary_context()
+        # At exit pycuda detaches the main thread's contexts, which a primary one does not allow.
+        with ThreadPoolExecutor(1) as other_thread:
+            return cuda, gpu, other_thread.submit(gpu.retain_primary_context).result()
     except cuda.Error as error:
         advice = "check the driver, and on a Jetson that this user is in the `video` group"
         raise BackendError(f"CUDA finds no usable GPU ({error}): {advice}") from error

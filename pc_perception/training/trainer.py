@@ -157,7 +157,7 @@ class Trainer:
     def _save(self) -> None:
         if self.rank == 0:
             run = {
-                "config": self._config.model_dump(exclude=_BUDGET_KEYS),
+                "config": _recipe(self._config),
                 "step": self.step,
                 "seconds": self._seconds,
                 "history": self._history.rows,
@@ -193,16 +193,22 @@ def _join(device: str, stack: ExitStack) -> tuple[torch.device, int]:
     return chosen, distributed.get_rank()
 
 
+def _recipe(config: TrainingConfig) -> dict[str, Any]:
+    """What must stay the same within a run. Its files may move, as to another machine."""
+    recipe = config.model_dump(exclude=_BUDGET_KEYS)
+    for owner in (recipe, *recipe["train"]):
+        for key in filter(owner.get, ("path", "class_map", "start_from")):
+            owner[key] = Path(owner[key]).name
+    return recipe
+
+
 def _starting_point(config: TrainingConfig, folder: Path) -> Checkpoint:
     if (folder / "checkpoint.pt").exists():
         checkpoint = Checkpoint.load(folder / "checkpoint.pt")
-        before = TrainingConfig.model_validate(checkpoint.run["config"]) if checkpoint.run else None
-        changed = [
-            key
-            for key, value in config
-            if key not in _BUDGET_KEYS and value != getattr(before, key, None)
-        ]
-        if changed:
+        if not checkpoint.run:
+            raise ConfigError(f"{folder / 'checkpoint.pt'} holds weights, and no run to go on with")
+        before = _recipe(TrainingConfig.model_validate(checkpoint.run["config"]))
+        if changed := [key for key, value in _recipe(config).items() if value != before[key]]:
             raise ConfigError(
                 f"{folder} holds a run with another {', '.join(changed)}: choose a new folder"
             )

@@ -1,0 +1,39 @@
+"""Files as release 0.1 wrote them. They must open for good, so never make them again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pc_perception import Segmenter
+from pc_perception.training.checkpoint import Checkpoint
+from pc_perception.training.torch_segmenter import TorchSegmenter
+
+V1 = Path(__file__).with_name("v1")
+
+
+@pytest.mark.parametrize(
+    "opened",
+    [
+        lambda: Segmenter(V1 / "model.onnx", "cpu"),
+        lambda: TorchSegmenter(Checkpoint.load(V1 / "model.pt")),
+    ],
+    ids=["model file", "weights"],
+)
+def test_a_model_labels_as_it_did(opened):
+    stored = np.load(V1 / "labelled.npy")
+    with opened() as segmenter:
+        result = segmenter.segment(stored[:, :3], stored[:, 3])
+    assert segmenter.class_names == ["ground", "other"]
+    assert np.mean(result.labels == stored[:, 4]) > 0.995
+    assert np.abs(result.confidence - stored[:, 5]).mean() < 1e-3
+
+
+def test_a_run_goes_on_from_its_config_and_checkpoint(cli, tmp_path):
+    shutil.copytree(V1, tmp_path / "run")
+    text = (V1 / "train.yaml").read_text()
+    (tmp_path / "run/train.yaml").write_text(text.replace("steps: 30", "steps: 32"))
+    status, out, _ = cli("train", "run/train.yaml", "-o", "run")
+    assert (status, Checkpoint.load(tmp_path / "run/checkpoint.pt").run["step"]) == (0, 32)
+    assert "resuming at step 30" in out

@@ -10,7 +10,7 @@ demo: $(VENV)/.runtime
 	$(VENV)/bin/pc-perception demo $(if $(INPUT),"$(INPUT)")
 
 test: lint
-	$(VENV)/bin/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.development
 	$(VENV)/bin/ruff check .

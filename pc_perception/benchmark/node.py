@@ -84,7 +84,7 @@ def soak(trial: Trial, seconds: float) -> Figures:
             "sent": replay.sent,
             "sent_malformed": malformed,
             "answered": len(unloaded) + len(delays),
-            **{name: int(status[name]) for name in ("received", *OUTCOMES)},
+            **{name: int(status[name]) for name in ("received", "lost", *OUTCOMES)},
             "rate_hz": 1 / period_s,
             "segmentation_ms": _segmentation_ms(status),
             "unloaded_delay_ms": np.median(unloaded),

@@ -115,3 +115,15 @@ def test_the_robustness_table(cli, dataset):
     assert len(table) == 9
     assert table["unchanged"] == pytest.approx(report()["scores"]["miou"], abs=0.1)
     assert table["every fourth beam"] != table["unchanged"]
+
+
+def test_a_checkpoint_scores_as_its_export_does(cli, dataset):
+    weights = Path(__file__).parents[1] / "stored/v1/model.pt"
+    labelled = ("set", "--class-map", weights.with_name("class_map.yaml"))
+    assert cli("export", weights, "-o", "model.onnx")[0] == 0
+    cli("evaluate", *labelled, "--model", weights, "-o", "torch")
+    cli("evaluate", *labelled, "--model", "model.onnx", "-o", "runtime", "--backend", "cpu")
+    assert (report("torch")["backend"], report("runtime")["backend"]) == ("pytorch", "cpu")
+    assert report("torch")["scores"]["iou"] == pytest.approx(
+        report("runtime")["scores"]["iou"], abs=0.05
+    )

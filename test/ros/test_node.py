@@ -3,6 +3,7 @@
 import array
 import json
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -11,6 +12,10 @@ from support.layouts import driver_records
 from support.ros import PATIENCE_S, running_node
 
 from pc_perception.cloud.pointcloud2 import decode, stamp_ns
+from pc_perception.evaluation.metrics import Confusion
+from pc_perception.files.class_map import ClassMap
+from pc_perception.files.clouds import InputOptions
+from pc_perception.files.datasets import labelled_clouds
 from pc_perception.ros.client import stamped_message
 from pc_perception.ros.levelling import LATCHED
 
@@ -129,15 +134,8 @@ def test_an_inverted_cloud_is_diagnosed(port, upside_down):
 
 
 def test_real_scans_score_through_the_node(port, data, segmenter):
-    from contextlib import ExitStack
-
-    from pc_perception.evaluation.metrics import Confusion
-    from pc_perception.files.class_map import ClassMap
-    from pc_perception.files.clouds import InputOptions
-    from pc_perception.files.datasets import labelled_clouds
-
     confusion, class_map = Confusion(segmenter.classes), ClassMap.load("semantickitti")
     for cloud in labelled_clouds(data / "val/semantickitti", InputOptions(), ExitStack(), None):
         labels = decode(port.ask(cloud.scan.records))["label"]
         confusion.add(class_map.class_sets(cloud.ids, segmenter.classes), labels)
-    assert confusion.miou >= 54
+    assert confusion.miou >= 62

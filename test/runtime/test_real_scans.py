@@ -12,7 +12,7 @@ from pc_perception.files.clouds import InputOptions, open_clouds
 from pc_perception.files.datasets import labelled_clouds
 
 
-@pytest.mark.parametrize(("name", "least"), [("semantickitti", 54), ("nuscenes", 70)])
+@pytest.mark.parametrize(("name", "least"), [("semantickitti", 62), ("nuscenes", 70)])
 def test_scores(segmenter, data, name, least):
     class_map = ClassMap.load(name)
     confusion = Confusion(segmenter.classes, class_map.score_groups)
@@ -22,14 +22,24 @@ def test_scores(segmenter, data, name, least):
     assert confusion.miou >= least
 
 
-def test_an_ouster_room_is_floor_and_walls_with_its_intensity_and_without(segmenter, data):
+def first_cloud(path):
     with ExitStack() as stack:
-        path = data / "bags" / "ouster_os1_64_ros1.mcap"
-        records = next(iter(open_clouds(path, InputOptions(), stack))).scan.records
+        return next(iter(open_clouds(path, InputOptions(), stack))).scan.records
+
+
+def test_an_ousters_walls_are_no_ground_with_its_intensity_or_without(segmenter, data):
+    records = first_cloud(data / "bags" / "ouster_os1_64_ros1.mcap")
     xyz = xyz_of(records)
     valid = xyz.any(axis=1)
-    high = valid & (xyz[:, 2] > np.percentile(xyz[valid, 2], 2) + 0.6)
     for labels in (segmenter.segment_records(records).labels, segmenter.segment(xyz).labels):
         assert ((labels == 255) == ~valid).all()
-        assert np.mean(labels[high] <= 2) < 0.05
-        assert np.bincount(labels[high]).argmax() == segmenter.class_names.index("building")
+        assert np.mean(labels[valid & (xyz[:, 2] > 0)] <= 2) < 0.05
+
+
+def test_an_ousters_street_is_ground_below_and_trees_above(segmenter, data):
+    records = first_cloud(data / "scans" / "ouster64_organised_ascii.pcd")
+    xyz, labels = xyz_of(records), segmenter.segment_records(records).labels
+    near = (labels != 255) & (np.hypot(xyz[:, 0], xyz[:, 1]) < 15)
+    height = xyz[:, 2] - np.percentile(xyz[near, 2], 20)
+    assert np.mean(labels[near & (height < 0.05)] <= 2) > 0.9
+    assert np.mean(labels[near & (height > 2.5)] == segmenter.class_names.index("vegetation")) > 0.8

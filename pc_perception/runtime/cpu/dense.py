@@ -11,7 +11,7 @@ from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.plan import Step
 
 # Enough rows to hide the cost of a call, few enough that a stage's intermediates stay in cache.
-_BYTES_PER_CALL = 1 << 22
+_BYTES_PER_CALL = 1 << 23
 
 
 @cache

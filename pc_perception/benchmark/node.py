@@ -29,19 +29,23 @@ def _segmentation_ms(status: dict[str, Any]) -> float:
 
 
 def publish_to_receive(trial: Trial) -> Figures:
-    """At 10 Hz, both reliable, with our DDS profile on each sender. Memory is the node's."""
+    """At 10 Hz, both reliable, with our DDS profile on each sender. Memory is the node's.
+
+    Each scan is first sent once untimed, while the node's and DDS's buffers grow to its size.
+    """
     scans = trial.scans()
-    timed = ((k / 10, stamped_message(scans[k % len(scans)], k * 10**8)) for k in range(trial.runs))
+    frames = range(len(scans) + trial.runs)
+    timed = ((k / 10, stamped_message(scans[k % len(scans)], k * 10**8)) for k in frames)
     with private_node(trial.settings) as link:
         replay, node = Replay(*link), link[0].process.pid
-        delays = [answer.delay_ms for answer in replay.run(timed)]
+        delays = [answer.delay_ms for answer in replay.run(timed) if answer.index >= len(scans)]
         status, busy = replay.status(), _cpu_seconds(node)
         if not delays:
             raise PerceptionError(f"the node answered no cloud: {status['message']}")
         link[0].wait(idle_s := min(_IDLE_S, trial.runs / 10))
         notes = {
             "message_mb": np.mean([scan.nbytes for scan in scans]) / 1e6,
-            "answered": f"{len(delays)}/{replay.sent}",
+            "answered": f"{len(delays)}/{trial.runs}",
             "added_ms": np.median(delays) - _segmentation_ms(status),
             "idle_percent": 100 * (_cpu_seconds(node) - busy) / idle_s,
         }

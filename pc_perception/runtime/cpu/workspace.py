@@ -1,6 +1,7 @@
 """What a CPU operator runs with: threads, and memory that is reused from cloud to cloud."""
 
 import math
+import mmap
 import os
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,7 +11,6 @@ from numpy.typing import DTypeLike
 
 from pc_perception.arrays import Array
 
-_CACHE_LINE = 64
 # Below this many rows, waking a thread takes longer than the work that it would take over.
 _MIN_ROWS_PER_PART = 256
 
@@ -33,8 +33,9 @@ class Workspace:
         size = math.prod(shape) * np.dtype(dtype).itemsize
         memory = self._buffers.get(name)
         if memory is None or len(memory) < size:
-            memory = np.empty(size + size // 4 + _CACHE_LINE, np.uint8)
-            memory = self._buffers[name] = memory[-memory.ctypes.data % _CACHE_LINE :]
+            # Not from malloc: room to grow costs nothing here, and an outgrown buffer is returned.
+            pages = mmap.mmap(-1, size + size // 2 + 1, mmap.MAP_PRIVATE)
+            memory = self._buffers[name] = np.frombuffer(pages, np.uint8)
         return np.ndarray(shape, dtype, memory)
 
     def parts(self, rows: int) -> int:

@@ -38,9 +38,10 @@ def _variants(
         kept = beams % stride == 0
         yield name, xyz[kept], intensity[kept], truth[kept]
     rng = np.random.default_rng(0)
-    replaced = rng.random(len(xyz)) < 0.01
-    noise = rng.uniform(xyz.min(axis=0), xyz.max(axis=0), xyz.shape)
-    yield "1% uniform noise", np.where(replaced[:, None], noise, xyz), intensity, truth * ~replaced
+    draw, noise = rng.random(len(xyz)), rng.uniform(xyz.min(axis=0), xyz.max(axis=0), xyz.shape)
+    for share in (0.01, 0.1):
+        noisy = np.where(draw[:, None] < share, noise, xyz)
+        yield f"{share:.0%} uniform noise", noisy, intensity, truth * (draw >= share)
 
 
 def robustness(

@@ -1,4 +1,4 @@
-# The default model's first run. PC_PERCEPTION_DATA names the folder that holds train/ and val/.
+# The default model. PC_PERCEPTION_DATA names the folder that holds train/ and val/.
 format_version: 1
 train:
   - {path: $PC_PERCEPTION_DATA/train/semantickitti, class_map: semantickitti, weight: 0.33}

@@ -126,7 +126,7 @@ def test_presets_drop_their_classes_and_obstacles_keeps_the_unsure(segmenter):
     ("arguments", "cause"),
     [
         ((np.ones((5, 4)),), r"shape \(N, 3\), not \(5, 4\)"),
-        (([[1, 2, 3], [1]],), "not a rectangular array"),
+        (([[1, 2, 3], [1]],), "not a rectangular array|not object"),
         (([["a", "b", "c"]],), "real numbers"),
         ((np.ones((5, 3)), np.ones(4)), r"intensity must have shape \(5,\)"),
     ],

@@ -66,7 +66,9 @@ class LoadedScan:
 
 def _simulated(seed: int, heights_m: tuple[float, float]) -> Cloud:
     rng = np.random.default_rng([seed, 1])
-    scan = simulate(seed, str(rng.choice(list(SENSORS))), height_m=rng.uniform(*sorted(heights_m)))
+    scan = simulate(
+        seed, str(rng.choice(list(SENSORS))), height_m=rng.uniform(min(heights_m), max(heights_m))
+    )
     return Cloud(f"street {seed}", 0, Scan(scan), Mount(), ids=scan["label"])
 
 

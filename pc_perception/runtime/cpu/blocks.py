@@ -120,7 +120,7 @@ def _farthest_first(xyz: Array, starts: Array, order: Array, first: int, end: in
     for block in range(first, end):
         start, size = starts[block], starts[block + 1] - starts[block]
         apart, scratch = np.full(size, np.inf, np.float32), np.empty(size, np.float32)
-        chosen = 0
+        chosen = np.int32(0)
         for rank in range(size):
             order[start + rank] = start + chosen
             squared_distances(xyz, start, start + size, xyz[:, start + chosen], scratch)

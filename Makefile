@@ -19,7 +19,8 @@ lint: $(VENV)/.development
 
 # Needs the CUDA toolkit. Uses a GPU if there is one.
 test-gpu: $(JETPACK_VENV)/.gpu $(VENV)/.development
-	TORCH_PYTHON=$(abspath $(VENV))/bin/python $(JETPACK_VENV)/bin/pytest -m 'not slow' test/gpu test/cloud test/runtime test/files
+	TORCH_PYTHON=$(abspath $(VENV))/bin/python $(JETPACK_VENV)/bin/pytest -m gpu test/gpu
+	$(JETPACK_VENV)/bin/pytest test/cloud test/runtime test/files
 
 # Installs from a wheel, from git and with colcon; Ray; torchrun.
 test-slow: $(VENV)/.development

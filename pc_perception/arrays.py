@@ -1,12 +1,18 @@
-"""Array type names, and the decorator that compiles a loop over arrays."""
+"""Array type names, offsets from counts, and the decorator that compiles a loop over arrays."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def starts_of(counts: Array, kind: DTypeLike = np.int64) -> Array:
+    """(n + 1,) where each of n runs of those lengths starts, and where the last ends."""
+    return np.append(0, counts.cumsum()).astype(kind)
 
 
 def kernel(function: _Function) -> _Function:

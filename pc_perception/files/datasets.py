@@ -22,7 +22,7 @@ from pc_perception.files.clouds import (
     file_cloud,
     open_clouds,
 )
-from pc_perception.files.formats import reading, scans_under
+from pc_perception.files.formats import is_chosen, reading, scans_under
 from pc_perception.files.raw import read_labels
 
 _LABEL_FIELDS = ("label", "labels", "class", "semantic", "objtag", "classification")
@@ -78,7 +78,7 @@ def labelled_frames(
     paths = sorted(lidarseg) or (scans_under(root) if root.is_dir() else [root])
     frames: list[Frame] = []
     for path in paths:
-        if (include and not any(map(path.match, include))) or any(map(path.match, exclude)):
+        if not is_chosen(path, include, exclude):
             continue
         labels = lidarseg.get(path) or _label_file(path)
         if labels or path.suffix.lower() != ".bin":

@@ -45,3 +45,8 @@ def scans_under(folder: Path) -> list[Path]:
         and path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+
+
+def is_chosen(path: Path, include: tuple[str, ...], exclude: tuple[str, ...]) -> bool:
+    """The patterns match paths from the right. No `include` takes every path."""
+    return (not include or any(map(path.match, include))) and not any(map(path.match, exclude))

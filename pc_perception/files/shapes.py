@@ -8,7 +8,7 @@ import numpy as np
 
 from pc_perception.arrays import Array
 from pc_perception.errors import FileError
-from pc_perception.files.formats import reading
+from pc_perception.files.formats import is_chosen, reading
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,7 @@ def read_shapes(
     """An .h5 file with `data`, `label` and perhaps `pid`; a data_*.npy beside its label.npy; or
     those in a folder. The patterns match paths from the right."""
     paths = sorted([*root.rglob("*.h5"), *root.rglob("data_*.npy")]) if root.is_dir() else [root]
-    paths = [
-        p for p in paths if any(map(p.match, include or "*")) and not any(map(p.match, exclude))
-    ]
+    paths = [path for path in paths if is_chosen(path, include, exclude)]
     if not paths:
         raise FileError(f"{root} holds no .h5 or data_*.npy files of shapes")
     return [_read(path) for path in paths]

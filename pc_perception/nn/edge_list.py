@@ -18,6 +18,12 @@ def index_on(device: torch.device | str, array: Array) -> Tensor:
     return torch.from_numpy(array.astype(np.int64)).to(device)
 
 
+def maximum_of_ranges(rows: Tensor, firsts: Tensor) -> Tensor:
+    """The maximum of the rows from each first one up to the next."""
+    every = torch.arange(len(rows), device=rows.device)
+    return functional.embedding_bag(every, rows, firsts, mode="max")
+
+
 @dataclass(frozen=True)
 class Edges:
     """Edge e runs from `centre[e]` to `neighbour[e]`, which lies `offsets[e]` away.
@@ -64,8 +70,7 @@ class Edges:
 
     def maximum(self, per_edge: Tensor) -> Tensor:
         """Each centre's maximum over its edges' rows."""
-        edges = torch.arange(len(per_edge), device=per_edge.device)
-        return functional.embedding_bag(edges, per_edge, self.starts, mode="max")
+        return maximum_of_ranges(per_edge, self.starts)
 
 
 def _sum(values: Tensor, index: Tensor, rows: int) -> Tensor:

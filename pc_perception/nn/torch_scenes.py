@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from pc_perception.nn.edge_list import EdgeOperators, Edges, diffconv, index_on
+from pc_perception.nn.edge_list import EdgeOperators, Edges, diffconv, index_on, maximum_of_ranges
 from pc_perception.nn.geometry import Geometry
 from pc_perception.nn.switches import Switches
 from pc_perception.runtime.cpu.block_graphs import block_graph
@@ -17,11 +16,6 @@ from pc_perception.runtime.cpu.blocks import Blocks
 from pc_perception.runtime.cpu.nearest import nearest
 from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import BASE_RADIUS_SQUARED
-
-
-def _maximum_of_ranges(rows: Tensor, starts: Tensor) -> Tensor:
-    every = torch.arange(len(rows), device=rows.device)
-    return functional.embedding_bag(every, rows, starts[:-1], mode="max")
 
 
 class EdgeListScene(EdgeOperators):
@@ -44,7 +38,7 @@ class EdgeListScene(EdgeOperators):
 
     def pool(self, level: int, fine: Tensor) -> Tensor:
         first_child = self._geometry.tiles.first_child[level]
-        return _maximum_of_ranges(fine, index_on(self._device, first_child))
+        return maximum_of_ranges(fine, index_on(self._device, first_child[:-1]))
 
     def unpool(self, level: int, coarse: Tensor, skip: Tensor) -> Tensor:
         parent = index_on(self._device, self._geometry.tiles.parent[level])
@@ -85,7 +79,7 @@ class PointScene(EdgeOperators):
         """(blocks, 2 C): the maximum and the mean of each block's rows."""
         starts = index_on(self._device, self._blocks.starts[level])
         mean = torch.segment_reduce(rows, "mean", offsets=starts)
-        return torch.cat([_maximum_of_ranges(rows, starts), mean], dim=1)
+        return torch.cat([maximum_of_ranges(rows, starts[:-1]), mean], dim=1)
 
     def spread(self, per_block: Tensor) -> Tensor:
         """Each block's row, for each of its points."""

@@ -37,11 +37,10 @@ def _coloured(classes: Any) -> Any:
 
 
 class Source(Settings):
-    """A data set on disk, or that many simulated streets seen from between two heights."""
+    """A data set on disk, or that many simulated streets."""
 
     path: str | None = None
     simulated: PositiveInt | None = None
-    mount_height_m: tuple[PositiveFloat, PositiveFloat] = (0.35, 2.2)
     class_map: str | None = None
     label_field: str | None = None
     topic: str | None = None

@@ -64,11 +64,9 @@ class LoadedScan:
     beam: Array | None
 
 
-def _simulated(seed: int, heights_m: tuple[float, float]) -> Cloud:
+def _simulated(seed: int) -> Cloud:
     rng = np.random.default_rng([seed, 1])
-    scan = simulate(
-        seed, str(rng.choice(list(SENSORS))), height_m=rng.uniform(min(heights_m), max(heights_m))
-    )
+    scan = simulate(seed, str(rng.choice(list(SENSORS))), height_m=rng.uniform(0.35, 2.2))
     return Cloud(f"street {seed}", 0, Scan(scan), Mount(), ids=scan["label"])
 
 
@@ -96,10 +94,7 @@ class Corpus:
             choice = (source.label_field, source.include, source.exclude)
             return labelled_frames(Path(source.path), InputOptions(source.topic), stack, *choice)
         seeds = range(first_street, first_street + (source.simulated or 0))
-        return [
-            Frame(f"street {seed}", partial(_simulated, seed, source.mount_height_m))
-            for seed in seeds
-        ]
+        return [Frame(f"street {seed}", partial(_simulated, seed)) for seed in seeds]
 
     @staticmethod
     def _size(scan: LoadedScan) -> int:

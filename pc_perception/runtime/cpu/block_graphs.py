@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, kernel, starts_of
 from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.cpu.blocks import Blocks, first_extreme, squared_distances
 from pc_perception.runtime.cpu.exponential import small_exp
@@ -62,7 +62,7 @@ def block_ball(
     radii = (radius**2 * dilation_factor(dilation, density)).astype(np.float32)
     counts = np.empty(rows, np.uint32)
     space.split(rows, lambda _, *part: _count(*search, radii, counts, *part))
-    starts = _starts(np.minimum(counts, limit) if limit else counts)
+    starts = starts_of(np.minimum(counts, limit) if limit else counts, np.uint32)
     neighbours = np.empty(starts[-1], np.uint32)
     space.split(rows, lambda _, *part: _list(*search, radii, starts, neighbours, *part))
     if limit:
@@ -73,7 +73,7 @@ def block_ball(
 def block_nearest(space: Workspace, blocks: Blocks, level: int, source: int, limit: int) -> Graph:
     """BlockNearest: the `limit` nearest, or the whole block, weighted by inverse distance."""
     reach = blocks.reach(level, source)
-    starts = _starts(np.minimum(reach[:, 1] - reach[:, 0], limit))
+    starts = starts_of(np.minimum(reach[:, 1] - reach[:, 0], limit), np.uint32)
     neighbours = np.empty(starts[-1], np.uint32)
     search = (blocks.xyz[level], blocks.xyz[source], reach, starts, neighbours)
     space.split(len(reach), lambda _, *part: _nearest(*search, *part))
@@ -84,10 +84,6 @@ def key_points(blocks: Blocks, level: int, source: int) -> Graph:
     """KeyPoints: one edge of weight one, from each point to itself at a finer level."""
     rows = blocks.key_rows(level, source).astype(np.uint32)
     return _with_offsets(blocks, level, source, np.arange(len(rows) + 1, dtype=np.uint32), rows)
-
-
-def _starts(counts: Array) -> Array:
-    return np.append(0, counts.cumsum()).astype(np.uint32)
 
 
 def _with_offsets(blocks: Blocks, level: int, source: int, starts: Array, rows: Array) -> Graph:

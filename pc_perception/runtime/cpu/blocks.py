@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, kernel, starts_of
 from pc_perception.cloud.encoding import within_block
 from pc_perception.runtime.cpu.tiling import rows_by_block
 from pc_perception.runtime.cpu.workspace import Workspace
@@ -55,7 +55,7 @@ def pack(
         shuffled = np.random.default_rng(0).permutation(levels[0])
         for start, size in zip(starts, np.diff(starts), strict=False):
             order[start : start + size] = start + shuffled[shuffled < size]
-    all_starts = [np.append(0, np.minimum(np.diff(starts), most).cumsum()) for most in levels]
+    all_starts = [starts_of(np.minimum(np.diff(starts), most)) for most in levels]
     positions = [columns.take(order[_key_rows(own, starts)], axis=1) for own in all_starts]
     return Blocks(np.argsort(order).astype(np.int32), all_starts, positions)
 
@@ -68,7 +68,7 @@ def sample(space: Workspace, points: Array, *, farthest: bool) -> Blocks:
     for block in np.flatnonzero(sizes > BLOCK_BUDGET):
         spare = np.random.default_rng(0).permutation(sizes[block])[BLOCK_BUDGET:]
         chosen[starts[block] + spare] = False
-    kept = np.append(0, np.minimum(sizes, BLOCK_BUDGET).cumsum())
+    kept = starts_of(np.minimum(sizes, BLOCK_BUDGET))
     corners = np.minimum.reduceat(xyz[chosen], kept[:-1])
     xyz -= np.repeat(corners, sizes, axis=0)
     blocks = pack(space, xyz[chosen], kept, SCENE_LEVELS, farthest=farthest)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, kernel, starts_of
 from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.cpu.blocks import first_extreme
 from pc_perception.runtime.cpu.tiling import Tiles
@@ -18,7 +18,7 @@ def nearest(space: Workspace, tiles: Tiles, level: int, limit: int, shift: Array
     rows, parent = tiles.rows(level), tiles.parent[level]
     first_child, adjacent = tiles.first_child[level + 1], tiles.adjacent[level + 1]
     in_reach = np.append(np.diff(first_child), 0)[adjacent].sum(axis=1)[parent]
-    starts = np.append(0, np.minimum(in_reach, limit).cumsum()).astype(np.uint32)
+    starts = starts_of(np.minimum(in_reach, limit), np.uint32)
     graph = Graph(starts, np.empty(starts[-1], np.uint32), np.zeros((starts[-1], 4), np.float32))
     shifts = np.zeros((rows, 3), np.float32) if shift is None else shift
     inputs = (tiles.position[level], np.float32(1 / (1 << VOXEL_BITS + level)), shifts)

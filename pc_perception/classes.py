@@ -1,4 +1,4 @@
-"""A model's classes, and the ten that the default model and the simulator use."""
+"""A model's classes, and the twelve that the default model and the simulator use."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,6 +27,14 @@ class Classes:
                 )
         return [self.names.index(name) for name in names]
 
+    def known(self, names: Iterable[str]) -> list[str]:
+        """Those of the names that are among these classes."""
+        return [name for name in names if name in self.names]
+
+    def class_set(self, names: Iterable[str]) -> int:
+        """A bit for each of the names that is among these classes, at its id."""
+        return sum(1 << index for index in set(self.ids(self.known(names))))
+
 
 _STREET = {
     "road": (128, 122, 150),
@@ -39,5 +47,12 @@ _STREET = {
     "vehicle": (60, 150, 255),
     "cycle": (70, 240, 235),
     "person": (255, 45, 45),
+    "floor": (205, 205, 205),
+    "object": (165, 90, 255),
 }
 STREET = Classes(tuple(_STREET), tuple(_STREET.values()))
+ROAD, SIDEWALK, TERRAIN, BUILDING, FENCE, VEGETATION, POLE, VEHICLE, CYCLE, PERSON, FLOOR, OBJECT = (
+    range(len(STREET.names))
+)
+PAVING = ("road", "sidewalk", "floor")
+GROUND = (*PAVING, "terrain")

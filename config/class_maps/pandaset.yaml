@@ -1,5 +1,5 @@
 # PandaSet ids. It has no fence class.
-format_version: 1
+format_version: 2
 classes:
   road: [7, 8, 9, 10]
   sidewalk: [11]
@@ -10,3 +10,8 @@ classes:
   vehicle: [13, 14, 15, 16, 19, 22, 23]
   cycle: [18, 26]
   person: [30, 31]
+may_be:
+  12: [road, sidewalk]                             # driveway
+  37: [pole, object]                               # cone
+  38: [pole, object]                               # construction sign
+  42: [building, fence, pole, vegetation, object]  # other static object

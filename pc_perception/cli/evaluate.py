@@ -4,7 +4,7 @@ import itertools
 import json
 import time
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,8 @@ from pc_perception.evaluation.evaluator import Evaluator
 from pc_perception.evaluation.report import report
 from pc_perception.evaluation.robustness import robustness
 from pc_perception.evaluation.tables import render, summary_tables
+from pc_perception.evaluation.placements import score_placements
+from pc_perception.evaluation.truth import TrueScan, true_scans
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.class_map import ClassMap
 from pc_perception.files.clouds import Clouds, open_clouds
@@ -119,9 +121,13 @@ def _measure(
             )
         found: dict[str, Any] = {"backend": segmenter.backend}
         if options.robustness:
-            found["robustness"] = robustness(
-                segmenter, tqdm(clouds, unit="cloud", leave=False), class_map
-            )
+
+            def scans() -> Iterator[TrueScan]:
+                shown = tqdm(clouds, unit="cloud", leave=False)
+                return true_scans(shown, class_map, segmenter.classes)
+
+            found["robustness"] = robustness(segmenter, scans(), class_map)
+            found["placements"] = score_placements(segmenter, scans())
     return found
 
 

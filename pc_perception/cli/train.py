@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
 
 def _print_scores(segmenter: Segmenter, corpus: Corpus) -> None:
     for index, class_map in enumerate(corpus.class_maps):
-        confusion = Confusion(corpus.classes, class_map.score_groups)
+        confusion = Confusion(corpus.classes, class_map.groups(corpus.classes))
         for frame in corpus.survey(index, _VALIDATION_SCANS):
             cloud = corpus.frames[index][frame].load()
             assert cloud.ids is not None
@@ -50,4 +50,4 @@ def _print_scores(segmenter: Segmenter, corpus: Corpus) -> None:
 
 def _print(path: str | None, scores: dict[str, float]) -> None:
     table = [list(scores), [f"{score:.1f}" for score in scores.values()]]
-    print(f"{path or 'simulated streets'}\n{render(table)}\n")
+    print(f"{path or 'simulated scenes'}\n{render(table)}\n")

@@ -41,7 +41,7 @@ class Evaluator:
 
     def __init__(self, classes: Classes, class_map: ClassMap | None) -> None:
         self.classes, self._class_map = classes, class_map
-        groups = class_map.score_groups if class_map else None
+        groups = class_map.groups(classes) if class_map else None
         self.confusion = Confusion(classes, groups)
         self._by_range = [Confusion(classes, groups) for _ in RANGES_M]
         self._histogram = np.zeros(INVALID_LABEL + 1, np.int64)

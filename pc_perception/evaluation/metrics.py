@@ -6,6 +6,7 @@ from pc_perception.arrays import Array
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.errors import ConfigError
+from pc_perception.files.class_map import among
 
 
 class Confusion:
@@ -32,7 +33,7 @@ class Confusion:
         """(N,) each point's true group, or -1."""
         rows = np.full(len(class_sets), -1, np.int8)
         for index, members in enumerate(self._sets):
-            rows[(class_sets != 0) & (class_sets & ~members == 0)] = index
+            rows[among(class_sets, members)] = index
         return rows
 
     def add(self, class_sets: Array, labels: Array) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from pc_perception.arrays import Array
 from pc_perception.classes import Classes
@@ -16,13 +16,26 @@ MAX_CLASSES = 63
 _Ids = Annotated[list[int], BeforeValidator(lambda ids: [ids] if isinstance(ids, int) else ids)]
 
 
+def among(class_sets: Array, wanted: int) -> Array:
+    """(N,) whether a point is known to be of one of the classes in a set."""
+    return (class_sets != 0) & (class_sets & ~wanted == 0)
+
+
 class ClassMap(Settings):
     """An id listed under several classes stands for any of them. Unlisted ids are ignored."""
 
-    format_version: Literal[1] = 1
-    classes: dict[str, _Ids] = Field(min_length=1)
+    format_version: Literal[1, 2] = 1
+    classes: dict[str, _Ids] = Field(default_factory=dict)
+    # More classes that an id may stand for. Unlike those above, a model need not have them.
+    may_be: dict[int, list[str]] = Field(default_factory=dict)
     # Score these unions of classes instead of the classes themselves.
     score_groups: dict[str, list[str]] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "ClassMap":
+        if not (self.classes or self.may_be):
+            raise ValueError("`classes` must list at least one class")
+        return self
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> "ClassMap":
@@ -46,5 +59,19 @@ class ClassMap(Settings):
             raise ConfigError(f"a class map serves at most {MAX_CLASSES} classes")
         bits = list(zip(classes.ids(self.classes), self.classes.values(), strict=True))
         present, inverse = np.unique(ids, return_inverse=True)
-        sets = [sum(1 << bit for bit, listed in bits if value in listed) for value in present]
+        sets = [
+            sum(1 << bit for bit, listed in bits if value in listed)
+            | classes.class_set(self.may_be.get(value, ()))
+            for value in present.tolist()
+        ]
         return np.array(sets, np.int64)[inverse]
+
+    def groups(self, classes: Classes) -> dict[str, list[str]] | None:
+        """The score groups, without those classes of `may_be` that a model lacks."""
+        if self.score_groups is None:
+            return None
+        optional = {name for names in self.may_be.values() for name in names} - set(classes.names)
+        return {
+            group: [name for name in members if name not in optional]
+            for group, members in self.score_groups.items()
+        }

@@ -26,6 +26,8 @@ from pc_perception.files.formats import is_chosen, reading, scans_under
 from pc_perception.files.raw import read_labels
 
 _LABEL_FIELDS = ("label", "labels", "class", "semantic", "objtag", "classification")
+# As a label field, this says that the scans have no labels.
+UNLABELLED = "none"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ def label_ids(records: Array, field: str | None) -> Array | None:
 
     CloudCompare saves every field as float, with NaN where a point has no value: that becomes -1.
     """
+    if field == UNLABELLED:
+        return np.full(len(records), -1, np.int64)
     field = field or find_field(records, _LABEL_FIELDS)
     if field is None:
         return None
@@ -81,7 +85,7 @@ def labelled_frames(
         if not is_chosen(path, include, exclude):
             continue
         labels = lidarseg.get(path) or _label_file(path)
-        if labels or path.suffix.lower() != ".bin":
+        if labels or field == UNLABELLED or path.suffix.lower() != ".bin":
             name = str(path.relative_to(root)) if root.is_dir() else path.name
             load = partial(_load_file, path, None if field else labels, field, options, len(frames))
             frames.append(Frame(name, load))

@@ -1,5 +1,7 @@
-"""A ray-cast street, for the demo, the tests and training. Its scores say nothing of real scans."""
+"""Ray-cast places, for the demo, the tests and training. Their scores say nothing of real scans."""
 
-from pc_perception.simulator.sensors import SENSORS, simulate
+from pc_perception.simulator.places import PLACES
+from pc_perception.simulator.scans import simulate, varied_scan
+from pc_perception.simulator.sensors import SENSORS
 
-__all__ = ["SENSORS", "simulate"]
+__all__ = ["PLACES", "SENSORS", "simulate", "varied_scan"]

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from pc_perception.classes import STREET, Classes
@@ -20,9 +22,20 @@ from pc_perception.files.class_map import MAX_CLASSES
 from pc_perception.nn.presets import Shape
 from pc_perception.resources import CONFIG
 from pc_perception.settings import Settings, read_yaml
+from pc_perception.simulator import PLACES
 
 _Byte = Annotated[int, Field(ge=0, le=255)]
 _Share = Annotated[float, Field(ge=0, le=1)]
+_CLASSES_OF_FORMAT_1 = 10
+
+
+def _known_place(name: str) -> str:
+    if name not in PLACES:
+        raise ValueError(f"the places are {', '.join(PLACES)}")
+    return name
+
+
+_Place = Annotated[str, AfterValidator(_known_place)]
 
 
 def _coloured(classes: Any) -> Any:
@@ -37,10 +50,11 @@ def _coloured(classes: Any) -> Any:
 
 
 class Source(Settings):
-    """A data set on disk, or that many simulated streets."""
+    """A data set on disk, or that many simulated scenes."""
 
     path: str | None = None
     simulated: PositiveInt | None = None
+    places: dict[_Place, PositiveFloat] | None = Field(default=None, min_length=1)
     class_map: str | None = None
     label_field: str | None = None
     topic: str | None = None
@@ -48,6 +62,9 @@ class Source(Settings):
     exclude: tuple[str, ...] = ()
     weight: NonNegativeFloat = 1.0
     lends_objects: bool = True
+    sensor_at_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    unlabelled: tuple[str, ...] = ()
+    teacher: str | None = None
 
 
 class Augmentation(Settings):
@@ -61,14 +78,16 @@ class Augmentation(Settings):
     drop_intensity: _Share = 0.2
     paste: tuple[str, ...] = ()
     pasted_per_sector: NonNegativeFloat = 2.0
+    things_per_sector: NonNegativeFloat = 0.0
+    low_view: _Share = 0.1
+    ghosts: _Share = 0.25
 
 
 class TrainingConfig(Settings):
     """Paths are relative to the file, and may hold `~` and `$VARIABLES`."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     classes: Annotated[dict[str, tuple[_Byte, _Byte, _Byte]], BeforeValidator(_coloured)] = Field(
-        default=dict(zip(STREET.names, STREET.colours, strict=True)),
         min_length=2,
         max_length=MAX_CLASSES,
     )
@@ -88,6 +107,15 @@ class TrainingConfig(Settings):
     learning_rate: PositiveFloat = 0.012
     weight_decay: NonNegativeFloat = 0.05
     checkpoint_every: PositiveInt = 500
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_classes(cls, given: object) -> object:
+        """The default is the shipped models' classes, of which format 1 had the first ten."""
+        if not isinstance(given, dict):
+            return given
+        count = _CLASSES_OF_FORMAT_1 if given.get("format_version", 1) == 1 else None
+        return {"classes": dict(zip(STREET.names[:count], STREET.colours, strict=False))} | given
 
     @property
     def model_classes(self) -> Classes:
@@ -114,6 +142,8 @@ class TrainingConfig(Settings):
                 and not (CONFIG / "class_maps" / f"{source.class_map}.yaml").exists()
             ):
                 update["class_map"] = resolve(source.class_map)
+            if source.teacher and Path(source.teacher).suffix:
+                update["teacher"] = resolve(source.teacher)
             return source.model_copy(update=update)
 
         start = config.start_from

@@ -9,14 +9,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from pc_perception.arrays import Array
-from pc_perception.training.sources import Corpus, Points
+from pc_perception.classes import GROUND
+from pc_perception.training.points import Points
+from pc_perception.training.sources import Corpus
 
 _LINK_M = 0.45
 _MIN_POINTS = 15
 _MAX_WIDTH_M = 3.0
 _MAX_HOVER_M = 0.7
 _SCANS_PER_SOURCE = 120
-_GROUND = ("road", "sidewalk", "terrain")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class ObjectBank:
 
     def __init__(self, corpus: Corpus, names: tuple[str, ...]) -> None:
         classes = corpus.classes
-        self._ground = sum(1 << k for k, name in enumerate(classes.names) if name in _GROUND)
+        self._ground = classes.class_set(GROUND)
         self._shelves: list[list[list[_Object]]] = []
         lenders = [k for k, source in enumerate(corpus.sources) if source.lends_objects]
         found: dict[tuple[int, int], list[_Object]] = {}
@@ -48,9 +49,6 @@ class ObjectBank:
             if shelves := [found[label, source] for source in lenders if found[label, source]]:
                 self._shelves.append(shelves)
 
-    def _on_ground(self, points: Points) -> Array:
-        return (points.class_sets != 0) & (points.class_sets & ~self._ground == 0)
-
     def _cut(self, points: Points, label: int) -> list[_Object]:
         members = points.where(points.class_sets == 1 << label)
         if not _MIN_POINTS <= len(members) <= 20_000:
@@ -58,7 +56,7 @@ class ObjectBank:
         pairs = KDTree(members.xyz * [1, 1, 0.5]).query_pairs(_LINK_M, output_type="ndarray")
         links = coo_matrix((np.ones(len(pairs), bool), pairs.T), (len(members), len(members)))
         count, component = connected_components(links, directed=False)
-        ground, objects = points.xyz[self._on_ground(points)], []
+        ground, objects = points.xyz[points.among(self._ground)], []
         for index in range(count):
             one = members.where(component == index)
             if len(one) < _MIN_POINTS or np.ptp(one.xyz[:, :2], axis=0).max() > _MAX_WIDTH_M:
@@ -73,7 +71,7 @@ class ObjectBank:
 
     def paste(self, points: Points, count: int, rng: Generator) -> Points:
         """Add objects at about their own range or beyond, thinned to match, casting shadows."""
-        ground = points.xyz[self._on_ground(points)]
+        ground = points.xyz[points.among(self._ground)]
         if not (self._shelves and len(ground) and count):
             return points
         ground_range = np.hypot(ground[:, 0], ground[:, 1])

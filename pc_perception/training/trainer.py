@@ -32,8 +32,8 @@ from pc_perception.training.loss import memberships, segmentation_loss
 from pc_perception.training.optimiser import optimisers, rate_factor
 from pc_perception.training.sources import Corpus
 
-VALIDATION_STREETS = 1_000_000
-_BUDGET_KEYS = {"steps", "minutes", "checkpoint_every", "validation"}
+VALIDATION_SCENES = 1_000_000
+_BUDGET_KEYS = {"format_version", "steps", "minutes", "checkpoint_every", "validation"}
 _CLASS_WEIGHT_POWER = 0.2
 _MAX_GRADIENT_NORM = 2.0
 _logger = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ class Trainer:
                 shapes_of(source)
             return ShapeBatches(config, shape, self.rank)
         self._corpus = Corpus(config.train, classes, 0, self._stack)
-        self.validation = Corpus(config.validation, classes, VALIDATION_STREETS, self._stack)
+        self.validation = Corpus(config.validation, classes, VALIDATION_SCENES, self._stack)
         if isinstance(shape, PaperShape):
             return BlockBatches(config, shape, self._corpus, self.rank)
         return Batches(config, shape.switches, self._corpus, self.rank)
@@ -197,7 +197,7 @@ def _recipe(config: TrainingConfig) -> dict[str, Any]:
     """What must stay the same within a run. Its files may move, as to another machine."""
     recipe = config.model_dump(exclude=_BUDGET_KEYS)
     for owner in (recipe, *recipe["train"]):
-        for key in filter(owner.get, ("path", "class_map", "start_from")):
+        for key in filter(owner.get, ("path", "class_map", "teacher", "start_from")):
             owner[key] = Path(owner[key]).name
     return recipe
 

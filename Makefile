@@ -4,7 +4,7 @@ VENV ?= .venv
 JETPACK_PYTHON ?= python3.10
 JETPACK_VENV ?= .venv-jetpack
 
-.PHONY: demo test lint test-gpu test-slow
+.PHONY: demo test lint test-messages test-gpu test-slow
 
 demo: $(VENV)/.runtime
 	$(VENV)/bin/pc-perception demo $(if $(INPUT),"$(INPUT)")
@@ -16,6 +16,10 @@ lint: $(VENV)/.development
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+# The node with TF and Livox messages. Generating those needs CMake and g++.
+test-messages: $(VENV)/.messages
+	$(VENV)/bin/pytest -m messages
 
 # Needs the CUDA toolkit. Uses a GPU if there is one.
 test-gpu: $(JETPACK_VENV)/.gpu $(VENV)/.development
@@ -34,6 +38,10 @@ $(VENV)/.runtime: setup.py
 
 $(VENV)/.development: $(VENV)/.runtime requirements-dev.txt
 	$(VENV)/bin/pip install --quiet -r requirements-dev.txt -e '.[train]'
+	touch $@
+
+$(VENV)/.messages: $(VENV)/.development $(wildcard test/ros/messages/*.* test/ros/messages/*/msg/*)
+	test/ros/messages/generate.sh $(VENV)
 	touch $@
 
 $(JETPACK_VENV)/.gpu: setup.py test/gpu/install.sh

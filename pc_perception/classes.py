@@ -51,8 +51,21 @@ _STREET = {
     "object": (165, 90, 255),
 }
 STREET = Classes(tuple(_STREET), tuple(_STREET.values()))
-ROAD, SIDEWALK, TERRAIN, BUILDING, FENCE, VEGETATION, POLE, VEHICLE, CYCLE, PERSON, FLOOR, OBJECT = (
-    range(len(STREET.names))
-)
+(
+    ROAD,
+    SIDEWALK,
+    TERRAIN,
+    BUILDING,
+    FENCE,
+    VEGETATION,
+    POLE,
+    VEHICLE,
+    CYCLE,
+    PERSON,
+    FLOOR,
+    OBJECT,
+) = range(len(STREET.names))
 PAVING = ("road", "sidewalk", "floor")
 GROUND = (*PAVING, "terrain")
+# What counts as ground in any model, users' own included.
+GROUND_NAMES = (*GROUND, "ground")

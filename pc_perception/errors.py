@@ -9,6 +9,10 @@ class CloudError(PerceptionError, ValueError):
     """Points, or the message that holds them, are malformed."""
 
 
+class TransformError(PerceptionError):
+    """TF does not form a tree."""
+
+
 class FileError(PerceptionError):
     """A scan, bag or data set cannot be read or written."""
 

@@ -4,7 +4,7 @@ import platform
 import re
 from pathlib import Path
 
-from pc_perception.runtime.cpu.workspace import available_cores
+from pc_perception.runtime.host.workspace import available_cores
 
 
 def processor() -> str:

@@ -1,4 +1,4 @@
-"""The one call that the node, the command line and users' programs all make."""
+"""From points with z up to their labels."""
 
 import threading
 import time
@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pc_perception.arrays import Array
+from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import INVALID, INVALID_LABEL, encode
 from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.cloud.mount import Mount
@@ -19,11 +20,12 @@ from pc_perception.cloud.records import from_columns, label_records
 from pc_perception.errors import BackendError, ConfigError
 from pc_perception.runtime import splitting
 from pc_perception.runtime.backends import open_executor
-from pc_perception.runtime.cpu.workspace import available_cores
+from pc_perception.runtime.host.workspace import available_cores
 from pc_perception.runtime.model import load_model
 
 # One scan's stages are too short to gain from more.
 _DEFAULT_THREADS = 4
+_Segmenter = TypeVar("_Segmenter", bound="BaseSegmenter")
 
 
 @dataclass(frozen=True)
@@ -35,29 +37,30 @@ class Segmentation:
     stage_ms: dict[str, float]
 
 
-class Segmenter:
+class NetworkRunner(Protocol):
+    """Runs a network on an encoded cloud that has valid points."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(self, points: Array) -> tuple[Array, Array, dict[str, float]]:
+        """Labels, confidence and milliseconds per stage."""
+
+    def close(self) -> None: ...
+
+
+class BaseSegmenter:
     """Gives each point of a cloud a class. Any thread may call it; calls take turns.
 
-    `model` is a model file, the shipped one by default. `backend` is "cpu", "tensorrt", or "auto"
-    for TensorRT where it works. `threads` limits the CPU back end, by default to the cores at hand
-    or four. `precision` is "fp32", or "fp16" for TensorRT's dense stages.
+    An `isolated` network sees each block by itself, and takes the fine encoding.
     """
 
-    def __init__(
-        self,
-        model: str | PathLike[str] | None = None,
-        backend: str = "auto",
-        *,
-        threads: int | None = None,
-        precision: str = "fp32",
-    ) -> None:
-        if threads is not None and threads < 1:
-            raise ConfigError(f"threads must be at least 1, not {threads}")
-        self.model = load_model(model)
-        self.classes, self.isolated = self.model.classes, self.model.plan.isolated
-        self.threads = threads or min(available_cores(), _DEFAULT_THREADS)
-        self.executor = open_executor(self.model, backend, self.threads, precision)
-        self._lock, self._closed = threading.Lock(), False
+    def __init__(self, runner: NetworkRunner, classes: Classes, *, isolated: bool) -> None:
+        self.classes = classes
+        self.isolated = isolated
+        self._runner = runner
+        self._lock = threading.Lock()
+        self._closed = False
 
     @property
     def class_names(self) -> list[str]:
@@ -66,8 +69,8 @@ class Segmenter:
 
     @property
     def backend(self) -> str:
-        """The back end in use: "cpu" or "tensorrt"."""
-        return self.executor.backend.name
+        """The back end in use, such as "cpu" or "tensorrt"."""
+        return self._runner.name
 
     def segment(
         self, xyz: ArrayLike, intensity: ArrayLike | None = None, mount: Mount | None = None
@@ -93,7 +96,7 @@ class Segmenter:
         self,
         points: Array,
         max_voxels: int = splitting.MAX_VOXELS,
-        on_progress: Callable[[int], object] = int,
+        on_progress: Callable[[int], object] | None = None,
     ) -> Segmentation:
         """Label a cloud from `cloud.encoding`, in pieces if it is too large for one pass.
 
@@ -104,22 +107,20 @@ class Segmenter:
                 raise BackendError("this Segmenter is closed")
             any_valid = (points[::1024, 3] != INVALID).any() or (points[:, 3] != INVALID).any()
             if any_valid and len(points) <= max_voxels:
-                return Segmentation(*self._run(points))
+                return Segmentation(*self._runner.run(points))
             labels = np.full(len(points), INVALID_LABEL, np.uint8)
             confidence, stage_ms = np.zeros(len(points), np.float32), Counter[str]()
             pieces = splitting.pieces(points, max_voxels, isolated=self.isolated)
             for rows, own in pieces if any_valid else ():
-                piece_labels, piece_confidence, times = self._run(points.take(rows, axis=0))
+                piece_labels, piece_confidence, times = self._runner.run(points.take(rows, axis=0))
                 labels[rows[:own]], confidence[rows[:own]] = (
                     piece_labels[:own],
                     piece_confidence[:own],
                 )
                 stage_ms.update(times)
-                on_progress(own)
+                if on_progress:
+                    on_progress(own)
             return Segmentation(labels, confidence, dict(stage_ms))
-
-    def _run(self, points: Array) -> tuple[Array, Array, dict[str, float]]:
-        return self.executor.run(points)
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from their cache, so that no real cloud has to wait."""
@@ -135,10 +136,34 @@ class Segmenter:
         with self._lock:
             if not self._closed:
                 self._closed = True
-                self.executor.backend.close()
+                self._runner.close()
 
-    def __enter__(self) -> "Segmenter":
+    def __enter__(self: _Segmenter) -> _Segmenter:
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Segmenter(BaseSegmenter):
+    """Gives each point of a cloud a class, with a model file.
+
+    `model` is the shipped one by default. `backend` is "cpu", "tensorrt", or "auto" for TensorRT
+    where it works. `threads` limits the CPU back end, by default to the cores at hand or four.
+    `precision` is "fp32", or "fp16" for TensorRT's dense stages.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        backend: str = "auto",
+        *,
+        threads: int | None = None,
+        precision: str = "fp32",
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise ConfigError(f"threads must be at least 1, not {threads}")
+        self.model = load_model(model)
+        self.threads = threads or min(available_cores(), _DEFAULT_THREADS)
+        self.executor = open_executor(self.model, backend, self.threads, precision)
+        super().__init__(self.executor, self.model.classes, isolated=self.model.plan.isolated)

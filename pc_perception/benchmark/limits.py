@@ -12,7 +12,7 @@ from pc_perception.cloud.fields import xyz_of
 from pc_perception.runtime.cpu.ball_query import ball_query
 from pc_perception.runtime.cpu.simd import load16, multiply_add, store
 from pc_perception.runtime.cpu.tiling import tile
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.segmenter import Segmenter
 
 _ROUNDS = 2_000_000

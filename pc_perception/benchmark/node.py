@@ -11,9 +11,9 @@ import numpy as np
 
 from pc_perception.benchmark.measuring import Figures, Trial, memory_mb
 from pc_perception.errors import PerceptionError
-from pc_perception.ros.client import private_node, stamped_message
+from pc_perception.ros.clients.client import private_node, stamped_message
+from pc_perception.ros.clients.replay import Replay
 from pc_perception.ros.health import OUTCOMES
-from pc_perception.ros.replay import Replay
 from pc_perception.runtime.executor import STAGES
 
 _IDLE_S = 10

@@ -12,12 +12,13 @@ import laspy
 import numpy as np
 
 from pc_perception.benchmark.measuring import Figures, Trial, isolated, memory_mb
+from pc_perception.cloud.scan import Scan
 from pc_perception.files import pcd
 from pc_perception.files.bags.writer import write_bag
-from pc_perception.files.clouds import FILE_PERIOD_NS, InputOptions
-from pc_perception.files.scan import Scan
+from pc_perception.files.clouds import FILE_PERIOD_NS
 from pc_perception.labelling.jobs import BAG, Job
-from pc_perception.labelling.labeller import Labeller
+from pc_perception.labelling.labeller import Labeller, Task
+from pc_perception.pipeline import warm_up
 from pc_perception.segmenter import Segmenter
 
 _MAP_SPACING_M = 60.0
@@ -36,7 +37,7 @@ def file_to_file(trial: Trial) -> Figures:
         for index, scan in enumerate(trial.scans()):
             jobs.append(Job(Path(name, f"{index}.pcd"), Path(name, "out.pcd"), "pcd"))
             pcd.write(jobs[-1].source, Scan(scan))
-        labeller = Labeller(segmenter, InputOptions(), force=True)
+        labeller = Labeller(segmenter, Task(force=True))
         times = [
             _timed_ms(labeller, job)
             for job in itertools.islice(itertools.cycle(jobs), trial.runs + 1)
@@ -51,8 +52,8 @@ def bag_to_bag(trial: Trial) -> Figures:
         with write_bag(Path(name, "in")) as writer:
             for index, scan in enumerate(scans):
                 writer.write_scan(index * FILE_PERIOD_NS, scan)
-        segmenter.warm_up()
-        labeller, times, alone = Labeller(segmenter, InputOptions()), [], []
+        warm_up(segmenter)
+        labeller, times, alone = Labeller(segmenter, Task()), [], []
         for turn in range(3):
             start = time.perf_counter()
             for scan in scans:
@@ -71,8 +72,8 @@ def large_map(trial: Trial, points: int) -> Figures:
         job = Job(Path(name, "map.laz"), Path(name, "out.laz"), "laz")
         isolated(_write_map, trial, points, job.source)
         with Segmenter(**trial.settings) as segmenter:
-            segmenter.warm_up()
-            took = _timed_ms(Labeller(segmenter, InputOptions()), job)
+            warm_up(segmenter)
+            took = _timed_ms(Labeller(segmenter, Task()), job)
     return Figures([took], memory_mb(), {"points": points})
 
 

@@ -61,13 +61,25 @@ def _input_options(parser: Any, about: str) -> None:
         "--base-frame", default="base_link", help="a bag's TF levels clouds into this frame"
     )
     group.add_argument(
-        "--mount-rpy", type=_number, nargs=3, metavar=("ROLL", "PITCH", "YAW"),
+        "--fixed-frame", default="", help="a frame that stands still with z up, if not odom or map"
+    )
+    group.add_argument(
+        "--mount-rpy", dest="mount_rpy_deg", type=_number, nargs=3,
+        metavar=("ROLL", "PITCH", "YAW"),
         help="the sensor's angles on the robot in degrees, instead of TF",
     )  # fmt: skip
     group.add_argument(
-        "--body-box", type=_number, nargs=6, metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"),
+        "--body-box", dest="body_box_m", type=_number, nargs=6,
+        metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"),
         help="leave out points on the robot: a box in the cloud's frame, metres",
     )  # fmt: skip
+    for bound, where in (("min", "nearer than this"), ("max", "this far or farther")):
+        group.add_argument(
+            f"--{bound}-range", dest=f"{bound}_range_m", type=_number, metavar="METRES",
+            help=f"leave out points {where} from the cloud's origin",
+        )  # fmt: skip
+    group.add_argument("--intensity-field", metavar="NAME", help="a field's name, auto or none")
+    group.add_argument("--units", help="m, cm, mm, ft or us-ft; by default the file's own, or m")
 
 
 def _output_options(parser: Any, about: str, **options: Any) -> None:
@@ -99,6 +111,13 @@ def _segment(commands: Any) -> None:
         parser, f"ends in .{' .'.join(FILE_FORMATS)}, or in nothing for a ROS 2 bag", required=True
     )
     parser.add_argument("--format", choices=FILE_FORMATS, help="make OUT a folder of such files")
+    parser.add_argument(
+        "--filter", metavar="NAME", help="write only what the filter `static` or `obstacles` leaves"
+    )
+    parser.add_argument(
+        "--ground-height", type=_number, metavar="METRES",
+        help="with --filter: ground that stands higher above the rest stays in",
+    )  # fmt: skip
     parser.add_argument("--workers", type=_count, help="processes for a folder of many inputs")
     parser.add_argument(
         "--ray", metavar="ADDRESS", help="spread a folder's inputs over a Ray cluster"
@@ -127,7 +146,9 @@ def _evaluate(commands: Any) -> None:
         help="replay over DDS through a new node, or a running one's input and labelled topics",
     )  # fmt: skip
     mode.add_argument(
-        "--robustness", action="store_true", help="also score turned, tilted and thinned scans"
+        "--robustness",
+        action="store_true",
+        help="also score changed scans, and things put into them",
     )
     _model_options(parser)
 

@@ -17,8 +17,8 @@ from pc_perception.files.atomic import atomic_output
 from pc_perception.files.bags.writer import message_records
 from pc_perception.files.formats import read_scan
 from pc_perception.labelling.jobs import check_replaceable
-from pc_perception.ros.client import private_node, stamped_message
-from pc_perception.ros.replay import Replay
+from pc_perception.ros.clients.client import private_node, stamped_message
+from pc_perception.ros.clients.replay import Replay
 from pc_perception.runtime.model import load_model
 from pc_perception.simulator import simulate
 

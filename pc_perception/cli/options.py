@@ -3,8 +3,10 @@
 from argparse import Namespace
 from typing import Any
 
-from pc_perception.cloud.mount import rotation_from_rpy
+from pc_perception.cloud.location import Frames
 from pc_perception.files.clouds import InputOptions
+from pc_perception.pipeline import InputSettings
+from pc_perception.settings import validate
 
 
 def model_settings(options: Namespace) -> dict[str, Any]:
@@ -17,8 +19,11 @@ def model_settings(options: Namespace) -> dict[str, Any]:
 
 
 def input_options(options: Namespace) -> InputOptions:
-    """Which clouds to read, and how to level them."""
-    rotation = rotation_from_rpy(*options.mount_rpy) if options.mount_rpy else None
-    chosen = InputOptions(options.topic, options.base_frame, rotation, options.body_box)
-    chosen.mount()  # refuses a bad box before any work
-    return chosen
+    """Which clouds to read, and the frames to locate them in."""
+    return InputOptions(options.topic, Frames(options.base_frame, options.fixed_frame))
+
+
+def input_settings(options: Namespace) -> InputSettings:
+    """The sensor's settings, whose options have the same names."""
+    given = {name: getattr(options, name) for name in InputSettings.model_fields}
+    return validate(InputSettings, {k: v for k, v in given.items() if v is not None}, "options")

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from contextlib import ExitStack
 
-from pc_perception.cli.options import input_options, model_settings
+from pc_perception.cli.options import input_options, input_settings, model_settings
 from pc_perception.errors import FileError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.clouds import open_clouds
@@ -18,7 +18,7 @@ def run(options: Namespace) -> None:
     with ExitStack() as stack, Segmenter(**model_settings(options)) as segmenter:
         clouds = open_clouds(options.input, input_options(options), stack)
         with atomic_output(options.output) as staged:
-            names = pick_frames(segmenter, clouds, options.count, staged)
+            names = pick_frames(segmenter, input_settings(options), clouds, options.count, staged)
     print(f"wrote {len(names)} model-labelled frames to {options.output / 'frames'}")
     print("labels:", ", ".join(f"{k} {name}" for k, name in enumerate(segmenter.class_names)))
     print(f"correct their labels, then run: pc-perception train {options.output / 'train.yaml'}")

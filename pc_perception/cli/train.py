@@ -4,9 +4,11 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from pc_perception.evaluation.metrics import Confusion
+from pc_perception.evaluation.evaluator import Evaluator
+from pc_perception.evaluation.scoring import score
 from pc_perception.evaluation.tables import render
-from pc_perception.segmenter import Segmenter
+from pc_perception.pipeline import InputSettings
+from pc_perception.segmenter import BaseSegmenter, Segmenter
 from pc_perception.training.block_batches import shapes_of
 from pc_perception.training.checkpoint import Checkpoint
 from pc_perception.training.config import TrainingConfig
@@ -37,17 +39,15 @@ def run(options: Namespace) -> None:
         print(f"model: {model}\ncurves: {folder / 'curves.html'}")
 
 
-def _print_scores(segmenter: Segmenter, corpus: Corpus) -> None:
+def _print_scores(segmenter: BaseSegmenter, corpus: Corpus) -> None:
     for index, class_map in enumerate(corpus.class_maps):
-        confusion = Confusion(corpus.classes, class_map.groups(corpus.classes))
-        for frame in corpus.survey(index, _VALIDATION_SCANS):
-            cloud = corpus.frames[index][frame].load()
-            assert cloud.ids is not None
-            labels = segmenter.segment_records(cloud.scan.records, cloud.mount).labels
-            confusion.add(class_map.class_sets(cloud.ids, corpus.classes), labels)
+        evaluator = Evaluator(corpus.classes, class_map)
+        frames = [corpus.frames[index][k] for k in corpus.survey(index, _VALIDATION_SCANS)]
+        score(segmenter, InputSettings(), (frame.load() for frame in frames), evaluator)
+        confusion = evaluator.confusion
         _print(corpus.sources[index].path, confusion.iou | {"mIoU": confusion.miou})
 
 
 def _print(path: str | None, scores: dict[str, float]) -> None:
-    table = [list(scores), [f"{score:.1f}" for score in scores.values()]]
+    table = [list(scores), [f"{value:.1f}" for value in scores.values()]]
     print(f"{path or 'simulated scenes'}\n{render(table)}\n")

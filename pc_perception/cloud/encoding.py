@@ -42,11 +42,7 @@ def encode(
     A point is invalid if a coordinate is not finite, if all three are zero, or if it lies on the
     robot's body. The result does not depend on the order of the points.
     """
-    xyz = _numbers(xyz, "xyz")
-    if xyz.ndim != 2 or xyz.shape[1] != 3:
-        raise CloudError(f"xyz must have shape (N, 3), not {xyz.shape}")
-    if xyz.dtype != np.float32:
-        xyz = xyz.astype(np.float64, copy=False)
+    xyz = as_coordinates(xyz)
     mount, points = mount or Mount(), np.empty((len(xyz), 4), np.int32)
     scale = np.array(mount.rotation, np.float64, order="C") * UNITS_PER_M
     body = np.array((0,) * 6 if mount.body_box_m is None else mount.body_box_m, np.float64)
@@ -65,14 +61,23 @@ def within_block(points: Array) -> Array:
 
 def rank_intensity(intensity: ArrayLike, points: Array) -> None:
     """Fill in an encoded cloud's ranks. A constant intensity says nothing, and counts as none."""
-    intensity = _numbers(intensity, "intensity")
+    intensity = as_numbers(intensity, "intensity")
     if intensity.shape not in ((len(points),), (len(points), 1)):
         raise CloudError(f"intensity must have shape ({len(points)},), not {intensity.shape}")
     with np.errstate(over="ignore"):
         _rank(intensity.astype(np.float32).reshape(-1).view(np.uint32), points)
 
 
-def _numbers(values: ArrayLike, name: str) -> Array:
+def as_coordinates(values: ArrayLike) -> Array:
+    """(N, 3) float32 or float64, or an error that says what else they are."""
+    xyz = as_numbers(values, "xyz")
+    if xyz.ndim != 2 or xyz.shape[1] != 3:
+        raise CloudError(f"xyz must have shape (N, 3), not {xyz.shape}")
+    return xyz if xyz.dtype == np.float32 else xyz.astype(np.float64, copy=False)
+
+
+def as_numbers(values: ArrayLike, name: str) -> Array:
+    """An array of real numbers, or an error that names them."""
     try:
         array = np.asarray(values)
     except ValueError as error:

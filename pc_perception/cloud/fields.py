@@ -7,6 +7,8 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.errors import CloudError
 
+AUTOMATIC = "auto"
+NO_FIELD = "none"
 # In order of preference. Ouster's native points have only the last two.
 _INTENSITY_NAMES = ("intensity", "i", "remission", "reflectance", "signal", "reflectivity")
 
@@ -43,8 +45,13 @@ def xyz_of(records: Array) -> Array:
     return np.stack([x, y, z], axis=1)
 
 
-def intensity_of(records: Array) -> Array | None:
-    """(N,) intensities, from the first known field that varies: low-data Ousters send zeros."""
+def intensity_of(records: Array, field: str = AUTOMATIC) -> Array | None:
+    """(N,) intensities from the named field, or from none.
+
+    The automatic choice is the first known field that varies: low-data Ousters send zeros.
+    """
+    if field != AUTOMATIC:
+        return None if field == NO_FIELD or not len(records) else column(records, field)
     for name in _INTENSITY_NAMES:
         found = find_field(records, [name])
         if found is not None and records.dtype[found].kind in "fiu" and len(records):

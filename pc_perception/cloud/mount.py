@@ -8,6 +8,8 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.errors import ConfigError
 
+_STRAIGHT_DOWN = -1 + 1e-9
+
 
 @dataclass(frozen=True)
 class Mount:
@@ -36,6 +38,19 @@ def rotation_from_rpy(roll_deg: float, pitch_deg: float, yaw_deg: float) -> Arra
     return rotation
 
 
+def turn_upright(up: Array) -> Array:
+    """The least rotation that takes a unit vector to z. A half turn is about x."""
+    x, y, z = up
+    if z < _STRAIGHT_DOWN:
+        return rotation_from_quaternion(1, 0, 0, 0)
+    return rotation_from_quaternion(y, -x, 0, 1 + z)
+
+
+def angle_from_z_deg(direction: Array) -> float:
+    """Of a unit vector."""
+    return float(np.degrees(np.arccos(np.clip(direction[2], -1, 1))))
+
+
 def rpy_from_rotation(rotation: Array) -> list[float]:
     """The inverse of `rotation_from_rpy`."""
     yaw = np.degrees(np.arctan2(rotation[1, 0], rotation[0, 0]))
@@ -44,7 +59,20 @@ def rpy_from_rotation(rotation: Array) -> list[float]:
     return [round(float(angle), 9) + 0.0 for angle in (roll, pitch, yaw)]
 
 
+def quaternion_from_rotation(rotation: Array) -> Array:
+    """x, y, z and w, of unit length."""
+    skew = (rotation - rotation.T)[(2, 0, 1), (1, 2, 0)]
+    trace = np.trace(rotation)
+    products = np.empty((4, 4))  # four times the quaternion's outer product with itself
+    products[:3, :3] = rotation + rotation.T + (1 - trace) * np.eye(3)
+    products[3, :3] = products[:3, 3] = skew
+    products[3, 3] = 1 + trace
+    row = products[products.diagonal().argmax()]
+    return row / np.linalg.norm(row)
+
+
 def rotation_from_quaternion(x: float, y: float, z: float, w: float) -> Array:
     """The quaternion need not have unit length."""
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]], np.float64)
-    return np.eye(3) + 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w)
+    rotation = np.eye(3) + 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w)
+    return rotation.round(14)  # so that a half turn moves no point across a voxel's edge

@@ -8,8 +8,10 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.cloud.fields import xyz_of
 from pc_perception.cloud.records import fields_of, layout_of
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.errors import CloudError
 
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 MAX_POINTS = 10_000_000
 DEFAULT_LAYOUT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
 _TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8", "b1"], 1))
@@ -49,6 +51,12 @@ def decode(message: Any, empty_layout: np.dtype = DEFAULT_LAYOUT) -> Array:
         little[:] = records
         return little
     return records
+
+
+def cloud_of(message: Any, empty_layout: np.dtype = DEFAULT_LAYOUT) -> Cloud:
+    """The decoded records with their header."""
+    scan = Scan(decode(message, empty_layout), message.height or 1, is_dense=message.is_dense)
+    return Cloud(scan, message.header.frame_id, stamp_ns(message))
 
 
 def _layout(message: Any) -> np.dtype:

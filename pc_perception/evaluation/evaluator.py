@@ -10,10 +10,9 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
-from pc_perception.cloud.fields import xyz_of
+from pc_perception.cloud.scan import Cloud
 from pc_perception.evaluation.metrics import Confusion
 from pc_perception.files.class_map import ClassMap
-from pc_perception.files.clouds import Cloud
 
 RANGES_M = ((0, 10), (10, 20), (20, 40), (40, math.inf))
 _SHOWN = 3
@@ -49,15 +48,16 @@ class Evaluator:
         self._worst: list[WorstFrame] = []
         self.latency_ms: list[float] = []
 
-    def add(self, cloud: Cloud, labels: Array, confidence: Array, latency_ms: float) -> None:
-        """Count one labelled cloud."""
+    def add(
+        self, cloud: Cloud, xyz: Array, labels: Array, confidence: Array, latency_ms: float
+    ) -> None:
+        """Count one labelled cloud, whose points in metres with z up are `xyz`."""
         self.latency_ms.append(latency_ms)
         self._histogram += np.bincount(labels, minlength=len(self._histogram))
         valid, wrong = labels != INVALID_LABEL, None
         if not valid.any():
             return
         with np.errstate(invalid="ignore", over="ignore"):
-            xyz = xyz_of(cloud.scan.records) @ cloud.mount.rotation.T
             distance = np.hypot(xyz[:, 0], xyz[:, 1])
         badness = 100 * (1 - float(confidence[valid].mean()))
         if self._class_map and cloud.ids is not None:

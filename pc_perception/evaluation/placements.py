@@ -10,7 +10,8 @@ from pc_perception.arrays import Array
 from pc_perception.classes import GROUND, PAVING, Classes
 from pc_perception.evaluation.truth import TrueScan
 from pc_perception.files.class_map import among
-from pc_perception.segmenter import Segmenter
+from pc_perception.pipeline import Pipeline
+from pc_perception.segmenter import BaseSegmenter
 from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.insertion import brightness, free_spot, insert
 from pc_perception.simulator.solids import Solids
@@ -29,6 +30,11 @@ _RANGE_M = (4.0, 12.0)
 _ROOM_M = 1.1
 _ROUNDS_PER_SCAN = 10
 _LEAST_POINTS = 8
+_FILTER = "obstacles"
+_PAVING_RANGE_M = 15.0
+_HIGH_M = 0.08
+# A thing has vanished if the filter leaves fewer of its high points.
+_LEAST_KEPT = 3
 # Things are kept this far apart in bearing, so that none hides or touches another.
 _APART = math.radians(28)
 # A cloud whose origin is nearer the ground than this is not in its sensor's frame.
@@ -44,7 +50,9 @@ class Placement:
     height_m: Array
 
 
-def with_placements(scan: TrueScan, classes: Classes, dice: Dice) -> tuple[TrueScan, list[Placement]]:
+def with_placements(
+    scan: TrueScan, classes: Classes, dice: Dice
+) -> tuple[TrueScan, list[Placement]]:
     """The scan with one thing of each kind for which there is room. Their points are unlabelled."""
     xyz = scan.xyz.copy()
     changed = TrueScan(xyz, scan.intensity.copy(), scan.class_sets.copy())
@@ -62,7 +70,9 @@ def with_placements(scan: TrueScan, classes: Classes, dice: Dice) -> tuple[TrueS
         if len(hit.rows) < _LEAST_POINTS:
             continue
         xyz[hit.rows] = hit.xyz
-        changed.intensity[hit.rows] = levels[(brightness(hit.reflectance) * len(levels)).astype(int)]
+        changed.intensity[hit.rows] = levels[
+            (brightness(hit.reflectance) * len(levels)).astype(int)
+        ]
         changed.class_sets[hit.rows] = 0
         placements.append(Placement(kind, hit.rows, hit.xyz[:, 2] - spot[2]))
         bearing = np.arctan2(xyz[rows, 1], xyz[rows, 0]) - math.atan2(spot[1], spot[0])
@@ -82,19 +92,56 @@ def placed_scans(
                 yield changed, placements
 
 
-def score_placements(segmenter: Segmenter, scans: Iterable[TrueScan]) -> dict[str, dict[str, float]]:
-    """For each kind, its placements and the percent of them that are mostly person or ground."""
+def score_placements(segmenter: BaseSegmenter, scans: Iterable[TrueScan]) -> dict[str, object]:
+    """The summary's entries: what becomes of each kind of thing, and of the paving near them."""
     classes = segmenter.classes
-    wanted = {"person": classes.known(["person"]), "ground": classes.known(GROUND)}
-    found: dict[str, list[list[bool]]] = {kind: [] for kind in KINDS}
+    pipeline = Pipeline(segmenter, mount_rpy_deg=(0, 0, 0), units="m")
+    if _FILTER not in pipeline.filters:
+        return {}
+    outcomes: dict[str, list[_Outcome]] = {kind: [] for kind in KINDS}
+    paving_kept = []
     for scan, placements in placed_scans(scans, classes):
-        labels = segmenter.segment(scan.xyz, scan.intensity).labels
+        frame = pipeline.process(scan.xyz, scan.intensity)
+        kept = frame.kept(_FILTER)
         for placement in placements:
-            own = labels[placement.rows]
-            shares = [np.isin(own, classes.ids(names)).mean() for names in wanted.values()]
-            found[placement.kind].append([share > 0.5 for share in shares])
+            outcomes[placement.kind].append(_outcome(placement, frame.labels, kept, classes))
+        is_near = np.hypot(scan.xyz[:, 0], scan.xyz[:, 1]) < _PAVING_RANGE_M
+        paving = kept[is_near & among(scan.class_sets, classes.class_set(PAVING))]
+        paving_kept.append((paving.sum(), len(paving)))
+    if not paving_kept:
+        return {}
+    stayed, total = np.sum(paving_kept, axis=0)
     return {
-        kind: {"placements": len(rows)} | dict(zip(wanted, 100 * np.mean(rows, 0), strict=True))
-        for kind, rows in found.items()
-        if rows
+        "placements": {kind: _totals(found) for kind, found in outcomes.items() if found},
+        "paving_in_obstacles": float(100 * stayed / max(total, 1)),
+    }
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """A thing is called what most of its points are. Its high points are those above 8 cm."""
+
+    is_person: bool
+    is_ground: bool
+    high_points: int
+    high_points_kept: int
+
+
+def _outcome(placement: Placement, labels: Array, kept: Array, classes: Classes) -> _Outcome:
+    def is_called(names: Iterable[str]) -> bool:
+        return bool(np.isin(labels[placement.rows], classes.ids(classes.known(names))).mean() > 0.5)
+
+    high = placement.rows[placement.height_m > _HIGH_M]
+    return _Outcome(is_called(["person"]), is_called(GROUND), len(high), int(kept[high].sum()))
+
+
+def _totals(outcomes: list[_Outcome]) -> dict[str, float]:
+    """Counts of placements, and percentages."""
+    high_points = max(sum(one.high_points for one in outcomes), 1)
+    return {
+        "placements": len(outcomes),
+        "person": 100 * sum(one.is_person for one in outcomes) / len(outcomes),
+        "ground": 100 * sum(one.is_ground for one in outcomes) / len(outcomes),
+        "vanished": sum(one.high_points_kept < _LEAST_KEPT <= one.high_points for one in outcomes),
+        "points_kept": 100 * sum(one.high_points_kept for one in outcomes) / high_points,
     }

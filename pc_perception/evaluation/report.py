@@ -23,6 +23,7 @@ def report(summary: dict[str, Any], evaluator: Evaluator) -> str:
     body = [
         f"<p>Model {escape(summary['model'])}, on the {escape(summary['backend'])} back end.</p>"
     ]
+    body += [f"<p><b>Warning:</b> {escape(doubt)}.</p>" for doubt in summary["doubts"]]
     if not summary["scores"]:
         body.append("<p>There is no ground truth, so nothing is scored.</p>")
     for title, table in summary_tables(summary).items():

@@ -12,7 +12,7 @@ from pc_perception.cloud.mount import rotation_from_rpy
 from pc_perception.evaluation.metrics import Confusion
 from pc_perception.evaluation.truth import TrueScan
 from pc_perception.files.class_map import ClassMap, among
-from pc_perception.segmenter import Segmenter
+from pc_perception.segmenter import BaseSegmenter
 
 UNCHANGED = "unchanged"
 _UTM = np.array([627_285.37, 4_841_948.61, 143.29])
@@ -54,7 +54,7 @@ def _variants(scan: TrueScan, classes: Classes) -> Iterator[tuple[str, TrueScan]
 
 
 def robustness(
-    segmenter: Segmenter, scans: Iterable[TrueScan], class_map: ClassMap
+    segmenter: BaseSegmenter, scans: Iterable[TrueScan], class_map: ClassMap
 ) -> dict[str, float]:
     """mIoU under each change. Of several turns or tilts, the worst counts."""
     classes = segmenter.classes

@@ -36,6 +36,14 @@ def summary_tables(summary: dict[str, Any]) -> dict[str, Table]:
             for name, miou in changed.items()
         ]
         tables["Robustness"] = [["scans", "mIoU", "change"], *rows]
+    if placements := summary.get("placements"):
+        tables["Simulated things, ray-cast onto the paving at 4 to 12 m"] = [
+            ["thing", "placed", "% person", "% ground", "gone from obstacles", "% of points kept"],
+            *([kind, *(f"{v:.0f}" for v in found.values())] for kind, found in placements.items()),
+            ["paving within 15 m", "", "", "", "", f"{summary['paving_in_obstacles']:.1f}"],
+        ]
+    sources = [[source, str(count)] for source, count in summary["levelled_by"].items()]
+    tables["Levelling"] = [["levelled by", "clouds"], *sources]
     counts = summary["points_per_class"] | {"(invalid)": summary["invalid_points"]}
     tables["Labels given"] = class_shares(counts)
     latency, timed = summary["latency_ms"], "end to end" if "live" in summary else "segmentation"

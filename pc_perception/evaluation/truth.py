@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.classes import Classes
-from pc_perception.cloud.encoding import INVALID, encode
+from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.cloud.fields import intensity_of, xyz_of
+from pc_perception.cloud.scan import Cloud
 from pc_perception.files.class_map import ClassMap
-from pc_perception.files.clouds import Cloud
+from pc_perception.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,18 @@ class TrueScan:
         return TrueScan(self.xyz[rows], self.intensity[rows], self.class_sets[rows])
 
 
-def true_scans(clouds: Iterable[Cloud], class_map: ClassMap, classes: Classes) -> Iterator[TrueScan]:
-    """Those of the clouds that have labels and valid points."""
+def true_scans(
+    pipeline: Pipeline, clouds: Iterable[Cloud], class_map: ClassMap
+) -> Iterator[TrueScan]:
+    """Those of the clouds that have labels and valid points, as the pipeline levels them."""
     for cloud in clouds:
-        xyz = xyz_of(cloud.scan.records)
-        valid = encode(xyz, None, cloud.mount)[:, 3] != INVALID
+        frame = pipeline.process_cloud(cloud)
+        valid = frame.labels != INVALID_LABEL
         if cloud.ids is None or not valid.any():
             continue
-        intensity = intensity_of(cloud.scan.records)
+        intensity = intensity_of(cloud.scan.records, pipeline.settings.intensity_field)
         yield TrueScan(
-            xyz[valid].astype(np.float64) @ cloud.mount.rotation.T,
+            frame.levelled(xyz_of(cloud.scan.records)[valid]),
             np.zeros(valid.sum()) if intensity is None else intensity[valid].astype(np.float64),
-            class_map.class_sets(cloud.ids[valid], classes),
+            class_map.class_sets(cloud.ids[valid], pipeline.segmenter.classes),
         )

@@ -10,24 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.cloud.fields import column, find_field
-from pc_perception.cloud.mount import Mount
+from pc_perception.cloud.fields import NO_FIELD, column, find_field
+from pc_perception.cloud.location import Location
+from pc_perception.cloud.scan import Cloud
 from pc_perception.errors import FileError
 from pc_perception.files.bags import Bag, is_bag
-from pc_perception.files.clouds import (
-    BagClouds,
-    Cloud,
-    Clouds,
-    InputOptions,
-    file_cloud,
-    open_clouds,
-)
+from pc_perception.files.bags.clouds import BagClouds
+from pc_perception.files.clouds import Clouds, InputOptions, file_cloud, open_clouds
 from pc_perception.files.formats import is_chosen, reading, scans_under
 from pc_perception.files.raw import read_labels
 
-_LABEL_FIELDS = ("label", "labels", "class", "semantic", "objtag", "classification")
-# As a label field, this says that the scans have no labels.
-UNLABELLED = "none"
+_LAS_CLASSES = "classification"
+_LABEL_FIELDS = ("label", "labels", "class", "semantic", "objtag", _LAS_CLASSES)
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ def label_ids(records: Array, field: str | None) -> Array | None:
 
     CloudCompare saves every field as float, with NaN where a point has no value: that becomes -1.
     """
-    if field == UNLABELLED:
+    if field == NO_FIELD:
         return np.full(len(records), -1, np.int64)
     field = field or find_field(records, _LABEL_FIELDS)
     if field is None:
@@ -69,12 +63,10 @@ def labelled_frames(
     """The labelled scans of a bag, file or folder. The patterns match paths from the right."""
     if is_bag(root):
         bag = stack.enter_context(Bag(root))
-        clouds = BagClouds(bag, options)
+        clouds = BagClouds(bag, options.topic, options.frames)
         return [
-            Frame(
-                cloud.name, partial(_load_message, clouds, cloud.time_ns, cloud.mount, field, root)
-            )
-            for cloud in clouds
+            Frame(c.name, partial(_load_message, clouds, c.time_ns, c.location, field, root))
+            for c in clouds
         ]
     if not root.exists():
         raise FileError(f"cannot read {root}: No such file or directory")
@@ -85,9 +77,9 @@ def labelled_frames(
         if not is_chosen(path, include, exclude):
             continue
         labels = lidarseg.get(path) or _label_file(path)
-        if labels or field == UNLABELLED or path.suffix.lower() != ".bin":
+        if labels or field == NO_FIELD or path.suffix.lower() != ".bin":
             name = str(path.relative_to(root)) if root.is_dir() else path.name
-            load = partial(_load_file, path, None if field else labels, field, options, len(frames))
+            load = partial(_load_file, path, None if field else labels, field, len(frames))
             frames.append(Frame(name, load))
     if not frames:
         raise FileError(f"{root} holds no labelled scans")
@@ -123,23 +115,25 @@ def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cl
         raise ValueError(f"it has no label field among {', '.join(records.dtype.names or ())}")
     if len(ids) != len(records):
         raise ValueError(f"it holds {len(ids)} labels for {len(records)} points")
-    return replace(cloud, ids=ids)
+    scan = cloud.scan
+    is_own_truth = labels is None and (field or find_field(records, _LABEL_FIELDS)) == _LAS_CLASSES
+    if is_own_truth and scan.excluded is not None:  # then 7 and 18 are ids, and do not mean noise
+        scan = replace(scan, excluded=records["withheld"] != 0)
+    return replace(cloud, scan=scan, ids=ids)
 
 
-def _load_file(
-    path: Path, labels: Path | None, field: str | None, options: InputOptions, index: int
-) -> Cloud:
-    cloud = file_cloud(path, options, index)
+def _load_file(path: Path, labels: Path | None, field: str | None, index: int) -> Cloud:
+    cloud = file_cloud(path, index)
     with reading(labels or path):
         return _with_ids(cloud, field, labels)
 
 
 def _load_message(
-    clouds: BagClouds, time_ns: int, mount: Mount, field: str | None, path: Path
+    clouds: BagClouds, time_ns: int, location: Location, field: str | None, path: Path
 ) -> Cloud:
-    cloud = next(cloud for *_, cloud in clouds.messages([clouds.topic], time_ns) if cloud)
+    cloud = replace(clouds.cloud_at(time_ns), location=location)
     with reading(path):
-        return _with_ids(replace(cloud, mount=mount), field)
+        return _with_ids(cloud, field)
 
 
 def labelled_clouds(

@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from pc_perception.cloud.fields import xyz_of
+from pc_perception.cloud.scan import Scan
 from pc_perception.errors import FileError
-from pc_perception.files.scan import Scan
 
 SCAN_FORMATS = {".pcd": "pcd", ".ply": "ply", ".las": "las", ".laz": "las", ".bin": "raw"}
 

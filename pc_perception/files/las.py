@@ -1,7 +1,7 @@
 """LAS and LAZ. Labels go into extra dimensions, so `classification` stays as it was."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.cloud.fields import find_field, xyz_of
 from pc_perception.cloud.records import from_columns, plain_columns, set_aside
-from pc_perception.files.scan import Scan
+from pc_perception.cloud.scan import Scan
 
 _CHUNK_POINTS = 1_000_000
 _ADDED = {"label": "u1", "confidence": "f4"}
 # GeoTIFF's keys for the horizontal and vertical unit, and EPSG's codes for those in use.
 _UNIT_KEYS = {3076: "horizontal", 4099: "vertical"}
+# A file that uses a reserved class has numbered its own way, and its 7 and 18 are not noise.
+_NOISE_CLASSES = [7, 18]
+_RESERVED_CLASSES = slice(23, 64)
 _UNITS_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 
 
@@ -24,9 +27,28 @@ def read(path: Path) -> Scan:
     """Coordinates come as float64, in the file's own unit."""
     las = laspy.read(path)
     _check_whole(len(las.points), las.header)
-    names = [n.lower() if n in ("X", "Y", "Z") else n for n in las.point_format.dimension_names]
-    records = from_columns({name: np.asarray(las.points[name]) for name in names})
-    return Scan(records, original=las.header, metres_per_unit=metres_per_unit(las.header))
+    return _scan(las.points, las.header, las.point_format.dimension_names)
+
+
+def read_parts(path: Path) -> Iterator[Scan]:
+    """A large file, a million points at a time, with only the fields that labelling needs."""
+    header = read_header(path)
+    fields = ("X", "Y", "Z", "intensity", *header.point_format.extra_dimension_names)
+    for points in chunks(path):
+        yield _scan(points, header, fields)
+
+
+def _scan(points: Any, header: Any, fields: Iterable[str]) -> Scan:
+    names = [name.lower() if name in ("X", "Y", "Z") else name for name in fields]
+    records = from_columns({name: np.asarray(points[name]) for name in names})
+    classes = np.asarray(points["classification"])
+    counts = np.bincount(classes, minlength=256)
+    excluded = np.asarray(points["withheld"]) != 0
+    if counts[_NOISE_CLASSES].any() and not counts[_RESERVED_CLASSES].any():
+        excluded |= np.isin(classes, _NOISE_CLASSES)
+    return Scan(
+        records, original=header, metres_per_unit=metres_per_unit(header), excluded=excluded
+    )
 
 
 def read_header(path: Path) -> Any:
@@ -50,7 +72,7 @@ def _check_whole(count: int, header: Any) -> None:
         raise ValueError(f"its header promises {header.point_count} points, but it holds {count}")
 
 
-def metres_per_unit(header: Any) -> tuple[float, float, float]:
+def metres_per_unit(header: Any) -> tuple[float, float, float] | None:
     """Surveys are often in feet, and say so in their coordinate system."""
     units = {}
     if any(record.user_id == "LASF_Projection" for record in (*header.vlrs, *(header.evlrs or ()))):
@@ -70,12 +92,16 @@ def metres_per_unit(header: Any) -> tuple[float, float, float]:
         for key in directory.geo_keys:
             if key.id in _UNIT_KEYS and key.value_offset in _UNITS_M:
                 units[_UNIT_KEYS[key.id]] = _UNITS_M[key.value_offset]
+    if not units:
+        return None
     horizontal = units.get("horizontal", 1.0)
     return horizontal, horizontal, units.get("vertical", horizontal)
 
 
-def copy_with_labels(source: Path, path: Path, labels: Array, confidence: Array) -> None:
-    """Write `source` again, with every record and header entry, plus the two dimensions."""
+def copy_with_labels(
+    source: Path, path: Path, labels: Array, confidence: Array, kept: Array | None = None
+) -> None:
+    """Write `source` again, or its `kept` points, with all that it holds plus two dimensions."""
     original = read_header(source)
     header = copy.deepcopy(original)
     # A COPC index describes the source's own byte layout.
@@ -103,11 +129,13 @@ def copy_with_labels(source: Path, path: Path, labels: Array, confidence: Array)
             out = laspy.ScaleAwarePointRecord.zeros(len(points), header=header)
             rows = out.array.view(np.uint8).reshape(len(points), -1)
             rows[:, : points.array.itemsize] = points.array.view(np.uint8).reshape(len(points), -1)
-            end = start + len(points)
-            out["label"], out["confidence"], start = labels[start:end], confidence[start:end], end
-            writer.write_points(out)
-        if kept := [record for record in original.evlrs or () if record.user_id != "copc"]:
-            writer.write_evlrs(laspy.vlrs.vlrlist.VLRList(kept))
+            part = slice(start, start + len(points))
+            out["label"] = labels[part]
+            out["confidence"] = confidence[part]
+            writer.write_points(out if kept is None else out[kept[part]])
+            start = part.stop
+        if extended := [record for record in original.evlrs or () if record.user_id != "copc"]:
+            writer.write_evlrs(laspy.vlrs.vlrlist.VLRList(extended))
 
 
 def write(path: Path, scan: Scan) -> None:

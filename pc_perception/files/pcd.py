@@ -9,8 +9,9 @@ from numpy.lib import recfunctions
 from pypcd4.pypcd4 import NUMPY_TYPE_TO_PCD_TYPE
 
 from pc_perception.arrays import Array
+from pc_perception.cloud.mount import rotation_from_quaternion
 from pc_perception.cloud.records import layout_of
-from pc_perception.files.scan import Scan
+from pc_perception.cloud.scan import Scan
 
 _PADDING_PREFIX = "#$%&~~"  # pypcd4's name for a `_` field
 _FLOAT32_REACH_M = 8192  # beyond this, float32 is coarser than a millimetre
@@ -38,7 +39,15 @@ def read(path: Path) -> Scan:
     if len(data) != header.points:
         raise ValueError(f"its header promises {header.points} points, but it holds {len(data)}")
     organised = header.points and header.width * header.height == header.points
-    return Scan(data.view(columns), header.height if organised else 1, header)
+    height = header.height if organised else 1
+    return Scan(data.view(columns), height, header, viewpoint=_viewpoint(header))
+
+
+def _viewpoint(header: pypcd4.MetaData) -> Array | None:
+    """The sensor's orientation, unless it is the default."""
+    w, x, y, z = header.viewpoint[3:]
+    is_turned = np.isfinite([w, x, y, z]).all() and any((x, y, z))
+    return rotation_from_quaternion(x, y, z, w) if is_turned else None
 
 
 def _read_header(file: BufferedReader) -> pypcd4.MetaData:

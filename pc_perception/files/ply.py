@@ -8,7 +8,7 @@ import numpy as np
 import plyfile
 
 from pc_perception.cloud.records import from_columns, plain_columns
-from pc_perception.files.scan import Scan
+from pc_perception.cloud.scan import Scan
 
 
 class _TidiedFile(io.BufferedReader):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.files.scan import Scan
+from pc_perception.cloud.scan import Scan
 
 _KITTI = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
 _NUSCENES = np.dtype([*_KITTI.descr, ("ring", "<f4")])

@@ -1,149 +1,187 @@
 """Runs one job."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 from tqdm import tqdm
 
-from pc_perception.arrays import Array
-from pc_perception.cloud.encoding import encode, rank_intensity
-from pc_perception.cloud.fields import xyz_of
-from pc_perception.cloud.plausibility import doubt
-from pc_perception.cloud.records import label_records
+from pc_perception.classes import Classes
+from pc_perception.cloud.pointcloud2 import CLOUD_TYPE
+from pc_perception.cloud.scan import Cloud, Scan
+from pc_perception.errors import CloudError, ConfigError, FileError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.bags import Bag, is_bag
+from pc_perception.files.bags.clouds import BagClouds
+from pc_perception.files.bags.topics import Topic
 from pc_perception.files.bags.writer import serialise_cloud, write_bag
-from pc_perception.files.clouds import BagClouds, Cloud, InputOptions, open_clouds
+from pc_perception.files.clouds import InputOptions, open_clouds
 from pc_perception.files.formats import SCAN_FORMATS, reading
 from pc_perception.labelling.jobs import BAG, Job, check_apart, check_replaceable
-from pc_perception.labelling.outputs import write_cloud, writing
-from pc_perception.segmenter import Segmentation, Segmenter
+from pc_perception.labelling.outputs import labelled_scan, write_cloud, writing
+from pc_perception.pipeline import Frame, InputSettings, Pipeline
+from pc_perception.pipeline.filters import make_filter
+from pc_perception.pipeline.findings import Findings
+from pc_perception.segmenter import Segmenter
 
 _Item = TypeVar("_Item")
+_LEAST_POINTS_FOR_A_BAR = 2_000_000
 _logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Task:
+    """What is to be done to each input. With `force`, earlier outputs are replaced."""
+
+    options: InputOptions = field(default_factory=InputOptions)
+    settings: InputSettings = field(default_factory=InputSettings)
+    filter_name: str | None = None
+    filter_settings: dict[str, object] = field(default_factory=dict)
+    force: bool = False
+
+    def check(self, classes: Classes) -> None:
+        """Refuse a filter that a model cannot have."""
+        if self.filter_name:
+            make_filter(self.filter_name, self.filter_settings, classes)
+        elif self.filter_settings:
+            raise ConfigError("a filter's settings are given, and no filter: add --filter")
+
+
+@dataclass(frozen=True)
+class Written:
+    """A job's output, and what was found on the way. `findings` counts its clouds."""
+
+    path: Path
+    findings: Findings
+
+
 class Labeller:
-    """Labels with one Segmenter. With `force`, it replaces earlier outputs."""
+    """Labels with one Segmenter, and a new pipeline for each job."""
 
-    def __init__(
-        self,
-        segmenter: Segmenter,
-        options: InputOptions,
-        *,
-        force: bool = False,
-        progress: bool = False,
-    ) -> None:
-        self._segmenter, self._options = segmenter, options
-        self._force, self._progress = force, progress
-        self._unchecked: Path | None = None
+    def __init__(self, segmenter: Segmenter, task: Task, *, progress: bool = False) -> None:
+        task.check(segmenter.classes)
+        self._segmenter = segmenter
+        self._task = task
+        self._progress = progress
 
-    def run(self, job: Job) -> tuple[Path, int]:
-        """Returns what was written, and how many clouds are in it."""
-        self._unchecked = job.source
-        with writing(job.target), ExitStack() as stack:
-            if job.format == BAG:
-                check_replaceable(job.target, force=self._force, folder_of=BAG)
-                to_bag = self._bag_to_bag if is_bag(job.source) else self._files_to_bag
-                return job.target, to_bag(job, stack)
-            if all(
-                SCAN_FORMATS.get(path.suffix.lower()) == "las" for path in (job.source, job.target)
-            ):
-                return job.target, self._las_to_las(job)
-            return self._to_files(job, stack)
+    def run(self, job: Job) -> Written:
+        """Write the job's output, whole or not at all."""
+        if self._task.filter_name and job.format == "label":
+            raise ConfigError("a .label file has a label for every point, so it takes no filter")
+        return _Run(self._segmenter, self._task, job, self._progress).write()
 
-    def _segment(self, cloud: Cloud) -> Segmentation:
-        if self._unchecked and len(cloud.scan.records):
-            if suspicion := doubt(xyz_of(cloud.scan.records), cloud.mount.rotation):
-                _logger.warning("%s: %s", self._unchecked, suspicion)
-            self._unchecked = None
-        return self._segmenter.segment_records(cloud.scan.records, cloud.mount)
 
-    def _labelled(self, cloud: Cloud) -> Array:
-        result = self._segment(cloud)
-        return label_records(
-            cloud.scan.records, result.labels, result.confidence, self._segmenter.classes
-        )
+class _Run:
+    def __init__(self, segmenter: Segmenter, task: Task, job: Job, progress: bool) -> None:
+        filters = {task.filter_name: task.filter_settings} if task.filter_name else {}
+        self._pipeline = Pipeline(segmenter, **task.settings.model_dump(), filter=filters)
+        self._classes = segmenter.classes
+        self._task = task
+        self._job = job
+        self._progress = progress
+        self._findings = Findings()
+
+    def write(self) -> Written:
+        job = self._job
+        target = job.target
+        formats = {SCAN_FORMATS.get(path.suffix.lower()) for path in (job.source, job.target)}
+        try:
+            with writing(job.target), ExitStack() as stack:
+                if job.format == BAG:
+                    check_replaceable(job.target, force=self._task.force, folder_of=BAG)
+                    (self._bag_to_bag if is_bag(job.source) else self._files_to_bag)(stack)
+                elif formats == {"las"}:
+                    self._las_to_las()
+                else:
+                    target = self._to_files(stack)
+        except CloudError as error:
+            raise FileError(f"{job.source}: {error}") from error
+        return Written(target, self._findings)
+
+    def _process(self, cloud: Cloud) -> Frame:
+        return self._findings.note(self._pipeline.process_cloud(cloud), self._job.source)
+
+    def _as_published(self, cloud: Cloud) -> Scan:
+        """As the node's labelled topic has it, or its filtered one."""
+        frame = self._process(cloud)
+        if self._task.filter_name:
+            return cloud.scan.only(frame.kept(self._task.filter_name))
+        return labelled_scan(cloud.scan, frame, self._classes)
 
     def _bar(self, items: Iterable[_Item], total: int, unit: str = "cloud") -> Iterable[_Item]:
         return tqdm(
             items, total=total, unit=unit, disable=not self._progress or total < 2, leave=False
         )
 
-    def _bag_to_bag(self, job: Job, stack: ExitStack) -> int:
-        bag = stack.enter_context(Bag(job.source))
-        clouds, count = BagClouds(bag, self._options), 0
-        with write_bag(job.target) as writer:
+    def _bag_to_bag(self, stack: ExitStack) -> None:
+        source = self._job.source
+        bag = stack.enter_context(Bag(source))
+        clouds = BagClouds(bag, self._task.options.topic, self._task.options.frames)
+        # A CustomMsg has no room for labels, and SLAM needs it as it is.
+        name = f"filtered/{self._task.filter_name}" if self._task.filter_name else "labeled"
+        beside = Topic(f"{clouds.topic}/{name}", CLOUD_TYPE)
+        with write_bag(self._job.target) as writer:
             for topic in bag.topics:
                 writer.add(topic)
-            for topic, time_ns, data, cloud in self._bar(
-                clouds.messages(), bag.topics.total(), "message"
-            ):
+            for message in self._bar(clouds.messages(), bag.topics.total(), "message"):
+                cloud = message.cloud
+                replaces = cloud is not None and message.topic.type == CLOUD_TYPE
+                if not replaces:
+                    writer.write(message.topic, message.time_ns, message.data)
                 if cloud is not None:
-                    records, message = self._labelled(cloud), cloud.message
-                    data = serialise_cloud(
-                        message.header, records, message.height, dense=message.is_dense
-                    )
-                    count += 1
-                writer.write(topic, time_ns, data)
+                    data = serialise_cloud(replace(cloud, scan=self._as_published(cloud)))
+                    writer.write(message.topic if replaces else beside, message.time_ns, data)
         if clouds.skipped:
             _logger.warning(
-                "%s: %d malformed clouds are copied unlabelled", job.source, len(clouds.skipped)
+                "%s: %d malformed clouds are copied unlabelled", source, len(clouds.skipped)
             )
-        return count
 
-    def _files_to_bag(self, job: Job, stack: ExitStack) -> int:
-        clouds = open_clouds(job.source, self._options, stack)
-        with write_bag(job.target) as writer:
+    def _files_to_bag(self, stack: ExitStack) -> None:
+        clouds = open_clouds(self._job.source, self._task.options, stack)
+        with write_bag(self._job.target) as writer:
             for cloud in self._bar(clouds, len(clouds)):
-                writer.write_scan(cloud.time_ns, self._labelled(cloud), cloud.scan.height)
-        return len(clouds)
+                scan = self._as_published(cloud)
+                writer.write_scan(cloud.time_ns, scan.records, scan.height)
 
-    def _to_files(self, job: Job, stack: ExitStack) -> tuple[Path, int]:
-        clouds = open_clouds(job.source, self._options, stack)
+    def _to_files(self, stack: ExitStack) -> Path:
+        job = self._job
+        clouds = open_clouds(job.source, self._task.options, stack)
         named = job.target.suffix.lower() == f".{job.format}"
         single = named and len(clouds) == 1
         target = job.target.with_suffix("") if named and not single else job.target
         check_apart(job.source, target)
-        check_replaceable(target, force=self._force, folder_of=None if single else job.format)
+        check_replaceable(target, force=self._task.force, folder_of=None if single else job.format)
         with atomic_output(target) as staged:
             if not single:
                 staged.mkdir()
             for cloud in self._bar(clouds, len(clouds)):
                 path = staged if single else staged / f"{cloud.name}.{job.format}"
-                write_cloud(path, cloud, self._segment(cloud), self._segmenter.classes)
+                frame = self._process(cloud)
+                write_cloud(path, cloud.scan, frame, self._classes, self._task.filter_name)
         if clouds.skipped:
             _logger.warning("%s: %d malformed clouds are left out", job.source, len(clouds.skipped))
-        return target, len(clouds) - len(clouds.skipped)
+        return target
 
-    def _las_to_las(self, job: Job) -> int:
+    def _las_to_las(self) -> None:
         """Reads the file twice, and between holds only the encoded points: for the largest maps."""
         from pc_perception.files import las
 
-        check_replaceable(job.target, force=self._force)
-        with reading(job.source):
-            head = las.read_header(job.source)
-            mount = self._options.mount(None, las.metres_per_unit(head))
-            points = np.empty((head.point_count, 4), np.int32)
-            intensity, start = np.empty(head.point_count, np.uint16), 0
-            for chunk in las.chunks(job.source):
-                rows, start = slice(start, start + len(chunk)), start + len(chunk)
-                xyz = np.stack([chunk.x, chunk.y, chunk.z], axis=1)
-                points[rows] = encode(xyz, None, mount, fine=self._segmenter.isolated)
-                intensity[rows] = chunk.intensity
-        if not self._segmenter.isolated:
-            rank_intensity(intensity, points)
-        del intensity
-        quiet = not self._progress or len(points) < 2_000_000
-        with tqdm(
-            total=len(points), unit="point", unit_scale=True, disable=quiet, leave=False
-        ) as bar:
-            result = self._segmenter.segment_encoded(points, on_progress=bar.update)
-        del points
-        with atomic_output(job.target) as staged:
-            las.copy_with_labels(job.source, staged, result.labels, result.confidence)
-        return 1
+        source = self._job.source
+        check_replaceable(self._job.target, force=self._task.force)
+        with reading(source):
+            count = las.read_header(source).point_count
+
+        def parts() -> Iterator[Cloud]:
+            with reading(source):
+                yield from map(Cloud, las.read_parts(source))
+
+        quiet = not self._progress or count < _LEAST_POINTS_FOR_A_BAR
+        with tqdm(total=count, unit="point", unit_scale=True, disable=quiet, leave=False) as bar:
+            frame = self._pipeline.process_parts(parts(), count, bar.update)
+        self._findings.note(frame, source)
+        kept = frame.kept(self._task.filter_name) if self._task.filter_name else None
+        with atomic_output(self._job.target) as staged:
+            las.copy_with_labels(source, staged, frame.labels, frame.confidence, kept)

@@ -6,15 +6,13 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
 from pc_perception.classes import Classes
 from pc_perception.cloud.fields import xyz_of
 from pc_perception.cloud.records import label_records
+from pc_perception.cloud.scan import Scan
 from pc_perception.errors import FileError, PerceptionError
-from pc_perception.files.clouds import Cloud
 from pc_perception.files.formats import SCAN_FORMATS
-from pc_perception.segmenter import Segmentation
+from pc_perception.pipeline import Frame
 
 
 @contextmanager
@@ -30,17 +28,26 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_cloud(path: Path, cloud: Cloud, result: Segmentation, classes: Classes) -> None:
-    """The format goes by the extension."""
-    suffix, records = path.suffix.lower(), cloud.scan.records
+def labelled_scan(scan: Scan, frame: Frame, classes: Classes) -> Scan:
+    """The scan with `label`, `confidence` and `rgb` added to its records."""
+    return replace(
+        scan, records=label_records(scan.records, frame.labels, frame.confidence, classes)
+    )
+
+
+def write_cloud(
+    path: Path, scan: Scan, frame: Frame, classes: Classes, filter_name: str | None
+) -> None:
+    """All of a labelled scan, or what a filter leaves of it. The format goes by the extension."""
+    suffix = path.suffix.lower()
     if suffix == ".label":
-        result.labels.astype("<u4").tofile(path)
+        frame.labels.astype("<u4").tofile(path)
     elif suffix == ".png":
         from pc_perception.evaluation.picture import draw
 
-        with np.errstate(invalid="ignore"):
-            draw(xyz_of(records) @ cloud.mount.rotation.T, result.labels, classes).save(path)
+        shown = frame.kept(filter_name) if filter_name else slice(None)
+        draw(frame.levelled(xyz_of(scan.records))[shown], frame.labels[shown], classes).save(path)
     else:
-        labelled = label_records(records, result.labels, result.confidence, classes)
+        labelled = labelled_scan(scan, frame, classes)
         module = import_module(f"pc_perception.files.{SCAN_FORMATS[suffix]}")
-        module.write(path, replace(cloud.scan, records=labelled))
+        module.write(path, labelled.only(frame.kept(filter_name)) if filter_name else labelled)

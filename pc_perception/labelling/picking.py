@@ -1,5 +1,6 @@
 """Picks varied frames for a user to correct, and writes them levelled and model-labelled."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -10,32 +11,41 @@ from pc_perception.arrays import Array
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.cloud.records import from_columns
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.errors import FileError
 from pc_perception.files import ply
-from pc_perception.files.clouds import Cloud, Clouds
-from pc_perception.files.scan import Scan
+from pc_perception.files.clouds import Clouds
+from pc_perception.pipeline import InputSettings, Pipeline
+from pc_perception.pipeline.findings import Findings
 from pc_perception.resources import SHARE
 from pc_perception.segmenter import Segmenter
 
 _CANDIDATES = 300
+_logger = logging.getLogger(__name__)
 
 
-def pick_frames(segmenter: Segmenter, clouds: Clouds, count: int, folder: Path) -> list[str]:
+def pick_frames(
+    segmenter: Segmenter, settings: InputSettings, clouds: Clouds, count: int, folder: Path
+) -> list[str]:
     """Fill a new folder with frames/*.ply and a config that fine-tunes on them."""
-    stride, described = max(len(clouds) // max(_CANDIDATES, count), 1), {}
+    pipeline = Pipeline(segmenter, **settings.model_dump())
+    findings = Findings()
+    stride = max(len(clouds) // max(_CANDIDATES, count), 1)
+    described = {}
     for index, cloud in enumerate(tqdm(clouds, unit="cloud", leave=False)):
         if index % stride == 0:
-            xyz, _, labels = _levelled(segmenter, cloud)
+            xyz, _, labels = _levelled(pipeline, cloud, findings)
             if len(xyz):
                 described[index] = _describe(xyz, labels, len(segmenter.class_names))
     if not described:
         raise FileError("no cloud has a valid point")
     chosen = {list(described)[k] for k in _spread(np.array(list(described.values())), count)}
     (folder / "frames").mkdir(parents=True)
-    names, colours = [], np.array(segmenter.classes.colours, np.uint8)
+    names = []
+    colours = np.array(segmenter.classes.colours, np.uint8)
     for index, cloud in enumerate(clouds):
         if index in chosen:
-            xyz, intensity, labels = _levelled(segmenter, cloud)
+            xyz, intensity, labels = _levelled(pipeline, cloud, findings)
             columns = dict(zip("xyz", xyz.T, strict=True))
             columns |= zip(("red", "green", "blue"), colours[labels].T, strict=True)
             # CloudCompare loads properties with this prefix as scalar fields, and saves them so.
@@ -43,20 +53,22 @@ def pick_frames(segmenter: Segmenter, clouds: Clouds, count: int, folder: Path) 
             names.append(f"{index:06d}.ply")
             ply.write(folder / "frames" / names[-1], Scan(from_columns(columns)))
     _write_config(segmenter, folder / "train.yaml")
+    _logger.info("%s", findings.levelling)
     return names
 
 
-def _levelled(segmenter: Segmenter, cloud: Cloud) -> tuple[Array, Array, Array]:
+def _levelled(pipeline: Pipeline, cloud: Cloud, findings: Findings) -> tuple[Array, Array, Array]:
+    """The valid points in metres with z up, their intensities and their labels."""
+    frame = findings.note(pipeline.process_cloud(cloud), cloud.name)
     records = cloud.scan.records
-    labels = segmenter.segment_records(records, cloud.mount).labels
-    valid, intensity = labels != INVALID_LABEL, intensity_of(records)
-    xyz = xyz_of(records)[valid] @ cloud.mount.rotation.T
-    levels = np.zeros(len(xyz)) if intensity is None else intensity[valid]
-    return xyz, levels.astype(np.float32), labels[valid]
+    valid = frame.labels != INVALID_LABEL
+    intensity = intensity_of(records, pipeline.settings.intensity_field)
+    levels = np.zeros(valid.sum()) if intensity is None else intensity[valid]
+    return frame.levelled(xyz_of(records)[valid]), levels.astype(np.float32), frame.labels[valid]
 
 
 def _describe(xyz: Array, labels: Array, classes: int) -> Array:
-    """What lies in which direction. The root gives rare classes a say."""
+    """Class histogram of each 45 degree sector, square-rooted to weight rare classes."""
     octant = ((np.arctan2(xyz[:, 1], xyz[:, 0]) + np.pi) * 4 / np.pi).astype(int) % 8
     return np.sqrt(np.bincount(octant * classes + labels, minlength=8 * classes) / len(labels))
 
@@ -79,7 +91,7 @@ def _write_config(segmenter: Segmenter, path: Path) -> None:
     writer.default_flow_style = None
     weights = segmenter.model.path.with_suffix(".pt")
     config = {
-        "format_version": 1,
+        "format_version": 2,
         "start_from": weights.stem if weights.is_relative_to(SHARE) else str(weights.resolve()),
         "classes": dict(zip(classes.names, map(list, classes.colours), strict=True)),
         "train": [{"path": "frames"}],

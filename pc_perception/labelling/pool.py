@@ -4,15 +4,19 @@ import logging
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pc_perception.errors import DeviceLostError, PerceptionError
-from pc_perception.files.clouds import InputOptions
 from pc_perception.labelling.jobs import Job
-from pc_perception.labelling.labeller import Labeller
+from pc_perception.labelling.labeller import Labeller, Task, Written
+from pc_perception.runtime.backends import gpu_is_present
+from pc_perception.runtime.host.workspace import available_cores
+from pc_perception.runtime.model import load_model
 from pc_perception.segmenter import Segmenter
+
+# Starting a worker takes as long as labelling this much input.
+_BYTES_PER_WORKER = 60 << 20
 
 
 @dataclass(frozen=True)
@@ -20,33 +24,53 @@ class Recipe:
     """What each worker builds its Labeller from. `segmenter` holds Segmenter's arguments."""
 
     segmenter: dict[str, Any]
-    options: InputOptions
-    force: bool
+    task: Task
 
 
 @dataclass(frozen=True)
 class Outcome:
     """One bad input does not stop the others: its error is returned."""
 
-    written: Path | None = None
-    clouds: int = 0
+    written: Written | None = None
     error: str | None = None
 
 
 class _Worker:
     def __init__(self, recipe: Recipe, progress: bool = False) -> None:
         self.segmenter = Segmenter(**recipe.segmenter)
-        self._labeller = Labeller(
-            self.segmenter, recipe.options, force=recipe.force, progress=progress
-        )
+        self._labeller = Labeller(self.segmenter, recipe.task, progress=progress)
 
     def run(self, job: Job) -> Outcome:
         try:
-            return Outcome(*self._labeller.run(job))
+            return Outcome(self._labeller.run(job))
         except DeviceLostError:
             raise
         except PerceptionError as error:
             return Outcome(error=str(error))
+
+
+def run_jobs(
+    recipe: Recipe, jobs: list[Job], workers: int | None, ray_address: str | None
+) -> Iterator[Outcome]:
+    """On as many processes as are asked for, or as the inputs are worth."""
+    workers = min(workers or _workers_worth(recipe, jobs), len(jobs))
+    if workers <= 1 and not ray_address:
+        return run_here(recipe, jobs)
+    recipe.task.check(load_model(recipe.segmenter["model"]).classes)  # once, not in every worker
+    shared_cores = 1 if ray_address else max(available_cores() // workers, 1)
+    threads = recipe.segmenter["threads"] or shared_cores
+    recipe = replace(recipe, segmenter=recipe.segmenter | {"threads": threads})
+    return (
+        run_on_ray(recipe, jobs, ray_address) if ray_address else run_on_pool(recipe, jobs, workers)
+    )
+
+
+def _workers_worth(recipe: Recipe, jobs: list[Job]) -> int:
+    on_gpu = recipe.segmenter["backend"] != "cpu" and gpu_is_present()
+    if on_gpu or recipe.segmenter["threads"]:
+        return 1
+    files = (file for job in jobs for file in (job.source, *job.source.glob("*")))
+    return min(available_cores(), sum(file.stat().st_size for file in files) // _BYTES_PER_WORKER)
 
 
 _own_worker: list[_Worker] = []

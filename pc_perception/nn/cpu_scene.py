@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from pc_perception.arrays import Array
+from pc_perception.nn import gradients
 from pc_perception.nn.switches import WEIGHTING, Switches
 from pc_perception.nn.torch_scenes import EdgeListScene
-from pc_perception.runtime.cpu import gradients
-from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.cpu.diffconv import diffconv
 from pc_perception.runtime.cpu.pooling import pool, unpool
 from pc_perception.runtime.cpu.tiling import Tiles
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def _array(tensor: Tensor) -> Array:

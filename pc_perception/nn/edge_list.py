@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from pc_perception.arrays import Array
 from pc_perception.nn.switches import WHOLE, Switches
-from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.geometry import ATTENTION_FLOOR, KEY_WIDTH, SCORE_BOUND
+from pc_perception.runtime.host.graph import Graph
 
 
 def index_on(device: torch.device | str, array: Array) -> Tensor:

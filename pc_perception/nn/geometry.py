@@ -7,11 +7,9 @@ from scipy.spatial import KDTree
 
 from pc_perception.arrays import Array
 from pc_perception.nn.switches import GROUPING, WHOLE, Switches
-from pc_perception.runtime.cpu.ball_query import Graph, ball_query
-from pc_perception.runtime.cpu.block_graphs import dilation_factor
+from pc_perception.runtime.cpu.ball_query import ball_query
 from pc_perception.runtime.cpu.features import voxel_features
 from pc_perception.runtime.cpu.tiling import Tiles, tile
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import (
     BANDWIDTH_VOXELS,
     BASE_RADIUS_SQUARED,
@@ -19,6 +17,9 @@ from pc_perception.runtime.geometry import (
     FEATURE_WIDTH,
     VOXEL_BITS,
 )
+from pc_perception.runtime.host.block_graphs import dilation_factor
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 
 @dataclass(frozen=True)

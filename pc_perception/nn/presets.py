@@ -13,8 +13,8 @@ from pc_perception.nn.paper import Paper, PaperShape
 from pc_perception.nn.shapes import Classifier, ClassifierShape, PartSegmenter, PartsShape
 from pc_perception.nn.street import Street, StreetShape
 from pc_perception.nn.torch_scenes import EdgeListScene, PointScene
-from pc_perception.runtime.cpu.blocks import Blocks, sample
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.blocks import Blocks, sample
+from pc_perception.runtime.host.workspace import Workspace
 
 SceneShape = StreetShape | PaperShape
 ObjectShape = ClassifierShape | PartsShape

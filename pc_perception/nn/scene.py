@@ -57,4 +57,4 @@ class BlockScene(_AnyGraph, Protocol):
         """(n, 3) within the block."""
 
     def graph(self, operator: str, level: int, **settings: Any) -> Any:
-        """One of the graphs of `runtime.cpu.block_graphs`."""
+        """One of the graphs of `runtime.host.block_graphs`."""

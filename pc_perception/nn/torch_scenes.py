@@ -11,11 +11,11 @@ from torch import Tensor
 from pc_perception.nn.edge_list import EdgeOperators, Edges, diffconv, index_on, maximum_of_ranges
 from pc_perception.nn.geometry import Geometry
 from pc_perception.nn.switches import Switches
-from pc_perception.runtime.cpu.block_graphs import block_graph
-from pc_perception.runtime.cpu.blocks import Blocks
 from pc_perception.runtime.cpu.nearest import nearest
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import BASE_RADIUS_SQUARED
+from pc_perception.runtime.host.block_graphs import block_graph
+from pc_perception.runtime.host.blocks import Blocks
+from pc_perception.runtime.host.workspace import Workspace
 
 
 class EdgeListScene(EdgeOperators):

@@ -1,37 +1,28 @@
 """One input and its outputs: a cloud's way from subscription to publishers."""
 
-import array
-import re
 import time
+import traceback
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
-from rclpy.qos import QoSPolicyKind, QoSProfile
-from rclpy.qos_overriding_options import QoSOverridingOptions
-from sensor_msgs.msg import PointCloud2
 
-from pc_perception.arrays import Array
-from pc_perception.cloud.fields import xyz_of
-from pc_perception.cloud.mount import Mount, rotation_from_rpy
-from pc_perception.cloud.plausibility import doubt
-from pc_perception.cloud.pointcloud2 import DEFAULT_LAYOUT, decode, stamp_ns
-from pc_perception.cloud.records import label_records, labelled_layout, select
+from pc_perception.cloud.livox import decode_livox
+from pc_perception.cloud.location import Frames
+from pc_perception.cloud.pointcloud2 import DEFAULT_LAYOUT, cloud_of, stamp_ns
+from pc_perception.cloud.scan import Cloud
 from pc_perception.errors import CloudError, DeviceLostError
-from pc_perception.filters import Filter
+from pc_perception.pipeline import Pipeline
+from pc_perception.pipeline.filters import Filter
+from pc_perception.pipeline.levelling import UNTURNED
 from pc_perception.ros import parameters
-from pc_perception.ros.health import Health
-from pc_perception.ros.levelling import Levelling
-from pc_perception.ros.messages import cloud_message, message_around
+from pc_perception.ros.health import FAULTS, Health
+from pc_perception.ros.outputs import FilteredOutput, LabelledOutput, Output
 from pc_perception.ros.subscription import CloudSubscription
+from pc_perception.ros.tf_listener import TfListener
 from pc_perception.ros.worker import Worker
-from pc_perception.segmenter import Segmentation, Segmenter
-
-_OVERRIDABLE = (QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH)
-_CHECK_EVERY_S = 2.0
-_MAX_CAUSES = 100
+from pc_perception.segmenter import Segmenter
 
 
 class Channel:
@@ -44,109 +35,104 @@ class Channel:
         settings: parameters.NodeSettings,
         segmenter: Segmenter,
         filters: dict[str, Filter],
-        levelling: Levelling,
     ) -> None:
-        self._node, self._name, self._segmenter = node, name, segmenter
-        self._filters, self._levelling = filters, levelling
-        own = parameters.read(node, parameters.InputSettings, f"input.{name}.", topic=name)
-        self._fixed = own.mount_rpy_deg is not None
-        self._mount = Mount(rotation_from_rpy(*own.mount_rpy_deg or (0, 0, 0)), own.body_box_m)
-        self._levelled_by = "mount_rpy_deg" if self._fixed else "nothing"
-        overrides = f"qos_overrides.{node.resolve_topic_name(own.topic)}.subscription."
-        qos = parameters.read(node, parameters.SubscriptionQos, overrides)
+        self._node = node
+        self._name = f"{node.get_fully_qualified_name().lstrip('/')}: {name}"
+        own = parameters.read(node, parameters.TopicSettings, f"input.{name}.", topic=name)
+        self.pipeline = Pipeline(segmenter, **own.model_dump(exclude={"topic"}), filters=[])
+        for filter_name, chosen in filters.items():
+            self.pipeline.set_filter(filter_name, chosen)
+
+        topic = node.resolve_topic_name(own.topic)
+        qos = parameters.read(
+            node, parameters.SubscriptionQos, f"qos_overrides.{topic}.subscription."
+        )
         self.subscription = CloudSubscription(node, own.topic, qos, self._receive)
         prefix = f"~/{name}" if len(settings.inputs) > 1 else "~"
-        self._labeled = self._publisher(f"{prefix}/labeled")
-        self._filtered = {key: self._publisher(f"{prefix}/filtered/{key}") for key in filters}
+        self._outputs: list[Output] = [
+            LabelledOutput(node, prefix, segmenter.classes),
+            *(FilteredOutput(node, prefix, filter_name) for filter_name in filters),
+        ]
+        self.tf = TfListener(node, topic, Frames(settings.base_frame, settings.fixed_frame))
+
         self.health = Health(settings.time_budget_ms, settings.stall_timeout_s)
         self.worker: Worker | None = None
-        self._layout, self._checked = DEFAULT_LAYOUT, -np.inf
-        self._causes: set[str] = set()
+        self._levelled_by = "mount_rpy_deg" if own.mount_rpy_deg else UNTURNED
+        self._levelled_into = ""
+        self._layout = DEFAULT_LAYOUT
+        self._logged_faults: set[tuple[str, int | None]] = set()
+        self._logged_troubles: set[str] = set()
 
-    def status(self) -> Any:
-        """The input's DiagnosticStatus."""
-        level, message, values = self.health.report(self.subscription.link)
-        values |= {
+    def report(self) -> Any:
+        """The input's DiagnosticStatus. Each new kind of trouble is logged too."""
+        report = self.health.report(self.subscription.link)
+        for trouble in report.troubles:
+            if trouble.kind not in (*FAULTS, *self._logged_troubles):
+                self._node.get_logger().warning(f"{self._name}: {trouble.text}")
+        self._logged_troubles = {trouble.kind for trouble in report.troubles}
+        backend = self.pipeline.segmenter.backend
+        values = report.values | {
             "topic": self.subscription.resolved_topic,
             "reliability": self.subscription.policies["reliability"].name.lower(),
             "levelled_by": self._levelled_by,
-            "backend": self._segmenter.backend,
+            "levelled_into": self._levelled_into,
+            "backend": backend,
         }
         return DiagnosticStatus(
-            level=bytes([level]),
-            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: {self._name}",
-            message=message,
-            hardware_id=self._segmenter.backend,
+            level=bytes([report.level]),
+            name=self._name,
+            message=report.message,
+            hardware_id=backend,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
-        )
-
-    def _publisher(self, topic: str) -> Any:
-        options = QoSOverridingOptions(_OVERRIDABLE)
-        return self._node.create_publisher(
-            PointCloud2, topic, QoSProfile(depth=2), qos_overriding_options=options
         )
 
     def _receive(self, message: Any) -> None:
         if self.worker is None:
             return
-        self.health.received(stamp_ns(message))
-        # Checked here, so that a bad message cannot take a good one's place in the queue.
+        # Decoded here, so that a bad message cannot take a good one's place in the queue.
+        is_livox = isinstance(message, bytes)
         try:
-            records = decode(message, self._layout)
+            cloud = decode_livox(message) if is_livox else cloud_of(message, self._layout)
         except CloudError as error:
-            self._fault("malformed", str(error))
+            self.health.received(None if is_livox else stamp_ns(message))
+            self._fault("malformed", error)
             return
-        self._layout, mount = records.dtype, self._mount
-        if not self._fixed:
-            rotation = self._levelling.rotation(self, message.header.frame_id)
-            self._levelled_by = "nothing" if rotation is None else "tf"
-            mount = mount if rotation is None else replace(mount, rotation=rotation)
-        if self.worker.offer(self, lambda: self._serve(message, records, mount)):
+        self.health.received(cloud.stamp_ns)
+        self._layout = cloud.scan.records.dtype
+        if self.worker.offer(self, lambda: self._serve(cloud)):
             self.health.ended("dropped")
 
-    def _serve(self, message: Any, records: Array, mount: Mount) -> None:
-        start = time.perf_counter()
+    def _serve(self, cloud: Cloud) -> None:
+        if not any(output.is_read for output in self._outputs):
+            self.health.ended("unread")
+            return
         try:
-            if any(map(_is_read, (self._labeled, *self._filtered.values()))):
-                result = self._segmenter.segment_records(records, mount)
-                segmented = time.perf_counter()
-                self._publish(message, records, result)
-                end = time.perf_counter()
-                timing = {"publish": 1e3 * (end - segmented), "total": 1e3 * (end - start)}
-                self.health.ended("published", timing=result.stage_ms | timing)
-            else:
-                self.health.ended("unread")
+            self._process(cloud)
         except Exception as error:  # one cloud must not end the node, unless no other can follow
-            self._fault("failed", str(error) or type(error).__name__)
+            self._fault("failed", error)
             if isinstance(error, DeviceLostError):
                 raise
-        if start - self._checked > _CHECK_EVERY_S:
-            self._checked, self.health.doubt = start, doubt(xyz_of(records), mount.rotation)
 
-    def _publish(self, message: Any, records: Array, result: Segmentation) -> None:
-        header, classes = message.header, self._segmenter.classes
-        if _is_read(self._labeled):
-            data = array.array("B", [0]) * (len(records) * labelled_layout(records.dtype).itemsize)
-            out = np.frombuffer(data, np.uint8)
-            labelled = label_records(records, result.labels, result.confidence, classes, out)
-            self._labeled.publish(
-                message_around(header, labelled, message.height, data, dense=message.is_dense)
-            )
-        for name, publisher in self._filtered.items():
-            if _is_read(publisher):
-                kept = self._filters[name].keeps(result.labels, result.confidence, classes)
-                publisher.publish(cloud_message(header, select(records, kept), dense=True))
+    def _process(self, cloud: Cloud) -> None:
+        start = time.perf_counter()
+        located = replace(cloud, location=self.tf.locate(cloud.frame_id, cloud.stamp_ns))
+        frame = self.pipeline.process_cloud(located)
+        processed = time.perf_counter()
+        self._levelled_by = frame.up.source
+        self._levelled_into = frame.up.frame
+        self.health.doubted(frame.doubts)
+        for output in self._outputs:
+            output.publish(cloud, frame)
+        end = time.perf_counter()
+        timing = {"publish": 1e3 * (end - processed), "total": 1e3 * (end - start)}
+        self.health.ended("published", timing=frame.stage_ms | timing)
 
-    def _fault(self, outcome: str, cause: str) -> None:
+    def _fault(self, outcome: str, error: Exception) -> None:
+        """Count it, and log the first that was raised at its place in the code."""
+        cause = str(error) or type(error).__name__
         self.health.ended(outcome, cause)
-        kind = re.sub(r"[\d,]+", "", cause)
-        if kind not in self._causes and len(self._causes) < _MAX_CAUSES:
-            self._causes.add(kind)
+        raised = traceback.extract_tb(error.__traceback__)[-1]
+        if (place := (raised.filename, raised.lineno)) not in self._logged_faults:
+            self._logged_faults.add(place)
             where = f"on {self.subscription.resolved_topic} (more are counted in /diagnostics)"
             self._node.get_logger().error(f"{outcome} cloud {where}: {cause}")
-
-
-def _is_read(publisher: Any) -> bool:
-    """A latched topic may be read later."""
-    latched = publisher.qos_profile.durability.name == "TRANSIENT_LOCAL"
-    return bool(latched or publisher.get_subscription_count())

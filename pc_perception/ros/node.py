@@ -11,10 +11,10 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from std_msgs.msg import String
 
 from pc_perception.errors import ConfigError
+from pc_perception.pipeline import warm_up
 from pc_perception.ros import parameters
 from pc_perception.ros.channel import Channel
-from pc_perception.ros.health import OK
-from pc_perception.ros.levelling import LATCHED, Levelling
+from pc_perception.ros.qos import LATCHED
 from pc_perception.ros.worker import Worker
 from pc_perception.segmenter import Segmenter
 
@@ -31,9 +31,9 @@ class SegmenterNode(LifecycleNode):
         self._resources = ExitStack()
         self._channels: list[Channel] = []
         self._worker: Worker | None = None
-        self._ticks, self._troubles = 0, dict[str, str]()
+        self._ticks = 0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.add_on_set_parameters_callback(self._check_change)
+        self.add_on_set_parameters_callback(self._change)
         # On the steady clock, which also runs while sim time stands still.
         self.create_timer(_TICK_S, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -97,15 +97,13 @@ class SegmenterNode(LifecycleNode):
         )
         classes = segmenter.classes
         filters = parameters.read_filters(self, settings.filters, classes)
-        self._levelling = Levelling(self, settings.base_frame)
-        self._resources.callback(self._levelling.close)
-        channels = [
-            Channel(self, name, settings, segmenter, filters, self._levelling)
-            for name in settings.inputs
-        ]
+        channels = []
+        for name in settings.inputs:
+            channels.append(Channel(self, name, settings, segmenter, filters))
+            self._resources.callback(channels[-1].tf.close)
         parameters.check_all_used(self)
         self.get_logger().info(f"warming up {segmenter.model.path.name} on {segmenter.backend}")
-        segmenter.warm_up()
+        warm_up(segmenter)
         listed = [{"id": k, **entry} for k, entry in enumerate(classes.entries())]
         self.create_publisher(String, "~/classes", LATCHED).publish(String(data=json.dumps(listed)))
         self._channels = channels
@@ -114,10 +112,17 @@ class SegmenterNode(LifecycleNode):
         for publisher in set(self.publishers) - kept:
             self.destroy_publisher(publisher)
 
-    def _check_change(self, changes: list[Any]) -> Any:
-        if self._channels and any(change.name != "use_sim_time" for change in changes):
-            reason = "parameters are read on configuring: deactivate and clean up the node first"
-            return SetParametersResult(successful=False, reason=reason)
+    def _change(self, changes: list[Any]) -> Any:
+        """Filters follow their parameters at once."""
+        pipelines = [channel.pipeline for channel in self._channels]
+        try:
+            for pipeline in pipelines:
+                classes = pipeline.segmenter.classes
+                changed = parameters.changed_filters(pipeline.filters, changes, classes)
+                for name, chosen in changed.items():
+                    pipeline.set_filter(name, chosen)
+        except ConfigError as error:
+            return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _tick(self) -> None:
@@ -125,22 +130,15 @@ class SegmenterNode(LifecycleNode):
             return
         for channel in self._channels:
             channel.subscription.refresh()
+            channel.tf.take()
         self._ticks += 1
         if self._ticks % _TICKS_PER_REPORT == 0:
-            self._levelling.refresh()
+            for channel in self._channels:
+                channel.tf.discover()
             self.report()
 
     def report(self) -> None:
-        """Publish /diagnostics, and log each new kind of trouble for those who do not read it."""
-        message = DiagnosticArray(status=[channel.status() for channel in self._channels])
+        """Publish /diagnostics."""
+        message = DiagnosticArray(status=[channel.report() for channel in self._channels])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
-        for status in message.status:
-            # Faults of single clouds are logged where they happen.
-            parts = [
-                p for p in status.message.split("; ") if not p.startswith(("malformed", "failed"))
-            ]
-            kind = "; ".join(part.split(":")[0] for part in parts) if status.level[0] != OK else ""
-            if kind and kind != self._troubles.get(status.name):
-                self.get_logger().warning(f"{status.name}: {'; '.join(parts)}")
-            self._troubles[status.name] = kind

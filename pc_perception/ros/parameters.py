@@ -1,14 +1,18 @@
 """The node's parameters: one schema, from which they are declared, described and validated."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, StringConstraints
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from pc_perception.classes import Classes
+from pc_perception.cloud.location import DEFAULT_BASE_FRAME
 from pc_perception.errors import ConfigError
-from pc_perception.filters import PRESETS, Filter
+from pc_perception.pipeline import InputSettings
+from pc_perception.pipeline.filters import Filter, make_filter, presets_for
 from pc_perception.settings import Settings, validate
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
@@ -30,7 +34,10 @@ class NodeSettings(Settings):
     )
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager")
     base_frame: str = Field(
-        "base_link", description="A frame with z up, to level into; empty for none"
+        DEFAULT_BASE_FRAME, description="The robot's frame, with z up; empty to leave TF unused"
+    )
+    fixed_frame: str = Field(
+        "", description="A frame that stands still with z up; empty for odom, map or world"
     )
     inputs: list[_Name] = Field(["points"], min_length=1, description="Names of the inputs")
     filters: list[_Name] | None = Field(
@@ -40,16 +47,10 @@ class NodeSettings(Settings):
     stall_timeout_s: float = Field(2.0, gt=0, description="Warn when an input is silent for longer")
 
 
-class InputSettings(Settings):
+class TopicSettings(InputSettings):
     """The parameters under `input.<name>`."""
 
-    topic: str = Field(min_length=1, description="PointCloud2 topic; the input's name by default")
-    mount_rpy_deg: tuple[float, float, float] | None = Field(
-        None, description="The sensor's roll, pitch and yaw on the robot; used instead of TF"
-    )
-    body_box_m: tuple[float, float, float, float, float, float] | None = Field(
-        None, description="Min x, y, z and max x, y, z of the robot's body, in the cloud's frame"
-    )
+    topic: str = Field(min_length=1, description="The clouds' topic; the input's name by default")
 
 
 class SubscriptionQos(Settings):
@@ -64,8 +65,15 @@ class SubscriptionQos(Settings):
     depth: int = Field(5, ge=1, description="Length of the DDS queue")
 
 
-def read(node: Node, kind: type[_Settings], prefix: str = "", **defaults: Any) -> _Settings:
+def read(node: Node, kind: type[_Settings], prefix: str = "", **defaults: object) -> _Settings:
     """Declare a group's parameters, unless that is done, and validate their values."""
+    values = _declared_values(node, kind, prefix, defaults)
+    return validate(kind, values, f"parameters {prefix}".strip(" ."))
+
+
+def _declared_values(
+    node: Node, kind: type[Settings], prefix: str, defaults: Mapping[str, object]
+) -> dict[str, object]:
     values = {}
     for name, field in kind.model_fields.items():
         if not node.has_parameter(prefix + name):
@@ -73,21 +81,44 @@ def read(node: Node, kind: type[_Settings], prefix: str = "", **defaults: Any) -
             # Typed by the schema and not by ROS, for which `180` is not a valid angle.
             about = ParameterDescriptor(description=field.description or "", dynamic_typing=True)
             node.declare_parameter(prefix + name, default, about)
-        if (value := node.get_parameter(prefix + name).value) is not None:
-            values[name] = list(value) if hasattr(value, "typecode") else value
-    return validate(kind, values, f"parameters {prefix}".strip(" ."))
+        if (value := plain_value(node.get_parameter(prefix + name))) is not None:
+            values[name] = value
+    return values
+
+
+def plain_value(parameter: Parameter) -> object:
+    """Its value, with a list for any array."""
+    return list(parameter.value) if hasattr(parameter.value, "typecode") else parameter.value
 
 
 def read_filters(node: Node, names: list[str] | None, classes: Classes) -> dict[str, Filter]:
     """Each filter, checked against the model's classes."""
-    if names is None:
-        names = [name for name, preset in PRESETS.items() if set(preset.drop) <= set(classes.names)]
+    presets = presets_for(classes)
     filters = {}
-    for name in names:
-        preset = PRESETS[name].model_dump() if name in PRESETS else {}
-        filters[name] = read(node, Filter, f"filter.{name}.", **preset)
-        classes.ids(filters[name].drop)
+    for name in presets if names is None else names:
+        prefix = f"filter.{name}."
+        is_preset = name in presets and f"{prefix}keep" not in node._parameter_overrides
+        defaults = presets[name].model_dump() if is_preset else {}
+        filters[name] = make_filter(name, _declared_values(node, Filter, prefix, defaults), classes)
     return filters
+
+
+def changed_filters(
+    filters: Mapping[str, Filter], changes: list[Parameter], classes: Classes
+) -> dict[str, Filter]:
+    """The filters that those changes make. Nothing else may change while the node is configured."""
+    values: dict[str, dict[str, object]] = {}
+    for change in changes:
+        match change.name.split("."):
+            case ["filter", name, key] if name in filters:
+                values.setdefault(name, filters[name].model_dump())[key] = plain_value(change)
+            case ["use_sim_time"]:
+                pass
+            case _:
+                raise ConfigError(
+                    f"{change.name} is read on configuring: deactivate and clean up the node first"
+                )
+    return {name: make_filter(name, given, classes) for name, given in values.items()}
 
 
 def check_all_used(node: Node) -> None:

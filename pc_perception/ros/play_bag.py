@@ -4,10 +4,11 @@ import argparse
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pc_perception.errors import PerceptionError
+from pc_perception.errors import CloudError, PerceptionError
 
 _WAIT_FOR_NODE_S = 1800.0
 
@@ -30,35 +31,45 @@ def main() -> int:
 
 
 def _play(path: Path, topic: str, ros_arguments: list[str]) -> None:
-    from pc_perception.ros.client import Client  # first: it says what to do if ROS is missing
+    from pc_perception.ros.clients.client import (
+        Client,  # first: it says what to do if ROS is missing
+    )
 
     # isort: split
-    from rclpy.serialization import deserialize_message
     from rosgraph_msgs.msg import Clock
 
-    from pc_perception.files.bags import CLOUD_TYPE, TF_TOPICS, Bag
-    from pc_perception.ros.levelling import LATCHED, tf_message_type
+    from pc_perception.cloud.livox import LIVOX_TYPES, decode_livox
+    from pc_perception.cloud.transforms import TF_TYPE, is_static, tf_topics
+    from pc_perception.files.bags import Bag
+    from pc_perception.ros.messages import cloud_message, message_type
+    from pc_perception.ros.qos import tf_qos
 
-    client, tf_type = Client("play_bag", ros_arguments), tf_message_type()
+    client = Client("play_bag", ros_arguments)
+    tf_type = message_type(TF_TYPE)
     try:
         with Bag(path) as bag:
-            names = [t.name for t in bag.topics if t.type == CLOUD_TYPE]
-            clouds = bag.cloud_topic(topic if topic in names else None)
+            clouds = bag.cloud_topic(topic if topic in bag.cloud_topics else None)
             publishers: dict[str, Any] = {clouds: client.publisher(topic)}
-            for name in TF_TOPICS if tf_type else ():
-                qos = LATCHED if name == "/tf_static" else 100
-                publishers[name] = client.node.create_publisher(tf_type, name, qos)
+            carrying = [t.name for t in bag.topics if t.type == TF_TYPE and tf_type]
+            for name in tf_topics(carrying, clouds):
+                usual = "/tf_static" if is_static(name) else "/tf"
+                publishers[name] = client.node.create_publisher(tf_type, usual, tf_qos(usual))
             clock = client.node.create_publisher(Clock, "/clock", 10)
-            for _, _, data in bag.messages(["/tf_static"] if tf_type else []):
-                publishers["/tf_static"].publish(deserialize_message(bytes(data), tf_type))
+            static = {name for name in publishers if name != clouds and is_static(name)}
+            for source, _, data in bag.messages(static):
+                publishers[source.name].publish(bytes(data))
             client.connect(publishers[clouds], _WAIT_FOR_NODE_S)
-            origin, tick = None, Clock()
-            for source, time_ns, data in bag.messages(set(publishers) - {"/tf_static"}):
+            origin = None
+            tick = Clock()
+            for source, time_ns, data in bag.messages(set(publishers) - static):
                 origin = time.monotonic() - time_ns / 1e9 if origin is None else origin
                 client.wait(origin + time_ns / 1e9 - time.monotonic())
                 tick.clock.sec, tick.clock.nanosec = divmod(time_ns, 10**9)
                 clock.publish(tick)
-                publishers[source.name].publish(bytes(data))
+                with suppress(CloudError):  # a malformed CustomMsg cannot be converted
+                    is_livox = source.type in LIVOX_TYPES
+                    message = cloud_message(decode_livox(data)) if is_livox else bytes(data)
+                    publishers[source.name].publish(message)
             client.wait(1.0)
             client.node.get_logger().info(f"played {clouds} of {path} to its end")
     finally:

@@ -3,7 +3,7 @@
 import logging
 import signal
 import sys
-from typing import Any, cast
+from typing import Any
 
 from pc_perception.errors import PerceptionError
 from pc_perception.ros.transport import tune_process
@@ -28,8 +28,6 @@ def main() -> int:
     stop = _Stop()
     try:
         tune_process()
-        # Wherever SciPy is installed numba loads its BLAS, which takes memory and no kernel uses.
-        sys.modules.setdefault("scipy", cast(Any, None))
         logging.basicConfig(format="[%(levelname)s] [segmenter]: %(message)s")
         logging.getLogger("pc_perception").setLevel(logging.INFO)
         return _run(stop)

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from pc_perception.arrays import Array
-from pc_perception.runtime.cpu.ball_query import Graph
-from pc_perception.runtime.cpu.block_graphs import block_graph
-from pc_perception.runtime.cpu.blocks import Blocks, sample
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.block_graphs import block_graph
+from pc_perception.runtime.host.blocks import Blocks, sample
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.runtime.plan import DENSE, Plan, Step
 
 STAGES = {
@@ -84,6 +84,15 @@ class Executor:
         except BaseException:
             backend.close()
             raise
+
+    @property
+    def name(self) -> str:
+        """The back end's."""
+        return self.backend.name
+
+    def close(self) -> None:
+        """Release the back end."""
+        self.backend.close()
 
     def run(self, points: Array) -> tuple[Array, Array, dict[str, float]]:
         """Labels, confidence and milliseconds per stage, for an encoded cloud that has points."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pc_perception.runtime.cpu.block_graphs import DILATIONS
 from pc_perception.runtime.geometry import (
     BLOCK_BUDGET,
     BLOCK_LEVEL,
@@ -13,6 +12,7 @@ from pc_perception.runtime.geometry import (
     KEY_WIDTH,
     MAX_NEIGHBOURS,
 )
+from pc_perception.runtime.host.block_graphs import DILATIONS
 
 # A tensor's kind is (level, width), a constant's ("float32", *shape), and a graph's of any
 # network but `street` ("Edges", level, source level, whether it has offsets and weights).

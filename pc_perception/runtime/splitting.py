@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.runtime.cpu.tiling import KEY_BITS, block_coordinates, rows_by_block
 from pc_perception.runtime.geometry import BLOCK_BUDGET
+from pc_perception.runtime.host.block_keys import KEY_BITS, block_coordinates, rows_by_block
 
 # A pass needs about a kilobyte for each voxel, and much less for each point.
 MAX_VOXELS = 400_000

@@ -88,7 +88,7 @@ def _inside(solid: np.record, start: Vector, step: Vector) -> tuple[float, float
     if enter > leave:
         return enter, leave
     z_in, z_out = _slab(z, w)
-    if solid.shape == CYLINDER:
+    if solid.form == CYLINDER:
         side_in, side_out = _round(flat_square, flat_mixed, flat_constant - 1)
     else:
         x_in, x_out = _slab(x, u)
@@ -104,13 +104,13 @@ def _cosine(solid: np.record, start: Vector, step: Vector, distance: float) -> f
     y = start[1] + step[1] * distance
     z = start[2] + step[2] * distance
     on_ball = math.sqrt(x * x + y * y + z * z) / solid.ball
-    on_side = math.hypot(x, y) if solid.shape == CYLINDER else max(abs(x), abs(y))
+    on_side = math.hypot(x, y) if solid.form == CYLINDER else max(abs(x), abs(y))
     if on_ball < max(on_side, abs(z)):
         if abs(z) > on_side:
             x = y = 0.0
         else:
             z = 0.0
-            if solid.shape != CYLINDER:
+            if solid.form != CYLINDER:
                 x *= abs(x) == on_side
                 y *= abs(y) == on_side
     half = solid.half

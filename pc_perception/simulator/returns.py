@@ -12,12 +12,13 @@ from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.raycast import Hits, cast, is_ground
 from pc_perception.simulator.solids import Vector
 
-_MIRROR_SHARE = 0.25
+_MIRROR_SHARE = 0.15
 _EDGE_RETURN_SHARE = 0.6
 _RAW_SIGNAL_SHARE = 0.3
 # A beam that straddles an edge returns a range between the two, if they are about this far apart.
 _EDGE_GAP_M = (0.15, 1.6)
 _CLOSE_M = 1.5
+_LEAF_SPECKLE = 0.25
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ class Faults:
         """Those of any sensor, from good to poor."""
         is_raw = dice.chance(_RAW_SIGNAL_SHARE)
         return cls(
-            noise_m=dice.scale(0.004, 0.025),
+            noise_m=dice.uniform(0.004, 0.028),
             close_noise_m=dice.scale(0.002, 0.03),
-            beam_bias_m=dice.scale(0.002, 0.03),
-            beam_gain=dice.scale(0.03, 0.3),
-            speckle=dice.uniform(0.08, 0.3),
+            beam_bias_m=dice.scale(0.003, 0.05),
+            beam_gain=dice.uniform(0.03, 0.45),
+            speckle=dice.uniform(0.1, 0.5),
             nearest_m=dice.scale(0.1, 0.9),
             lost_share=dice.scale(0.003, 0.12),
             faintest=dice.scale(0.001, 0.015),
@@ -94,7 +95,8 @@ def measure(
     intensity *= (5 / (np.abs(distance) + 2)) ** faults.range_power
     intensity /= 1 + (distance / faults.fading_m) ** 3
     intensity *= np.repeat(np.exp(rng.normal(0, faults.beam_gain, beams)), count // beams)
-    intensity *= np.exp(faults.speckle * rng.standard_normal(count))
+    is_leafy = table["depth_m"][hits.solid] > 0
+    intensity *= np.exp((faults.speckle + _LEAF_SPECKLE * is_leafy) * rng.standard_normal(count))
     return Returns(np.where(lost, np.inf, distance), intensity, label)
 
 

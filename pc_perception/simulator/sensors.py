@@ -26,7 +26,7 @@ class Sensor:
     crowding: float = 0.0
 
     def rays(self, phase: float) -> Array:
-        """(beams * columns, 3) unit vectors, in the order of firing or ring by ring from the top."""
+        """(beams * columns, 3) unit vectors, as they are fired or ring by ring from the top."""
         index = np.arange(self.beams * self.columns)
         if self.pattern == "rings":
             across = index % self.columns / self.columns

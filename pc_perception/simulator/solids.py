@@ -33,7 +33,7 @@ SOLID = np.dtype(
         ("centre", "f8", 3),
         ("half", "f8", 3),
         ("turn", "f8", (3, 3)),
-        ("shape", "f8"),
+        ("form", "f8"),
         ("ball", "f8"),
         *((name, "f8") for name in Surface._fields),
     ]

@@ -40,7 +40,7 @@ def with_strays(points: Points, rng: Generator) -> Points:
 
 
 def with_ghosts(points: Points, classes: Classes, rng: Generator) -> Points:
-    """Move some of the ground's returns under it, all over or in one puddle. They lose their label."""
+    """Move some ground returns under it, all over or in one puddle, and unlabel them."""
     rows = np.flatnonzero(points.among(classes.class_set(GROUND)))
     if not len(rows):
         return points
@@ -72,7 +72,9 @@ def in_low_view(points: Points, classes: Classes, rng: Generator) -> Points:
     nearby = np.abs(ground[:, :2] - spot).sum(axis=1).argpartition(_GROUND_NEARBY)[:_GROUND_NEARBY]
     above = points.xyz[:, 2] - np.median(ground[nearby, 2]) - rng.uniform(*_LOW_HEIGHT_M)
     distance = np.hypot(points.xyz[:, 0] - spot[0], points.xyz[:, 1] - spot[1])
-    lowest, highest = np.tan(np.radians([rng.uniform(*_LOW_LOWEST_DEG), rng.choice(_LOW_HIGHEST_DEG)]))
+    lowest, highest = np.tan(
+        np.radians([rng.uniform(*_LOW_LOWEST_DEG), rng.choice(_LOW_HIGHEST_DEG)])
+    )
     return points.where((above > lowest * distance) & (above < highest * distance))
 
 

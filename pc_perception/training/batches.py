@@ -11,7 +11,7 @@ from pc_perception.cloud.encoding import INVALID, encode
 from pc_perception.errors import ConfigError
 from pc_perception.nn.geometry import Geometry
 from pc_perception.nn.switches import Switches
-from pc_perception.runtime.cpu.blocks import Blocks
+from pc_perception.runtime.host.blocks import Blocks
 from pc_perception.training import augmentations
 from pc_perception.training.config import Source, TrainingConfig
 from pc_perception.training.inserting import with_things

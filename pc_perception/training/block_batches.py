@@ -14,8 +14,8 @@ from pc_perception.files.shapes import Shapes, read_shapes
 from pc_perception.nn.paper import PaperShape
 from pc_perception.nn.presets import ObjectShape
 from pc_perception.nn.shapes import PartsShape
-from pc_perception.runtime.cpu.blocks import SCENE_LEVELS, Blocks, pack
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.blocks import SCENE_LEVELS, Blocks, pack
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.training.batches import Batch, source_odds
 from pc_perception.training.config import Source, TrainingConfig
 from pc_perception.training.sources import Corpus

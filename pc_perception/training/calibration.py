@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from pc_perception.cloud.encoding import encode
 from pc_perception.nn.paper import PaperShape
 from pc_perception.nn.presets import SceneShape, geometry_of, logits_of
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.training.loss import log_likelihood, memberships
 from pc_perception.training.sources import Corpus
 

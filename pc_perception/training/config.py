@@ -88,6 +88,7 @@ class TrainingConfig(Settings):
 
     format_version: Literal[1, 2] = 1
     classes: Annotated[dict[str, tuple[_Byte, _Byte, _Byte]], BeforeValidator(_coloured)] = Field(
+        default_factory=dict,  # see `_with_classes`
         min_length=2,
         max_length=MAX_CLASSES,
     )
@@ -103,6 +104,7 @@ class TrainingConfig(Settings):
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     loss: Literal["balanced", "plain"] = "balanced"
+    frozen_statistics: _Share = 0.0
     label_smoothing: _Share = 0.0
     learning_rate: PositiveFloat = 0.012
     weight_decay: NonNegativeFloat = 0.05

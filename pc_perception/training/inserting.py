@@ -7,11 +7,11 @@ from pc_perception.classes import GROUND, STREET, Classes
 from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.insertion import brightness, free_spot, insert
 from pc_perception.simulator.solids import Solids
-from pc_perception.simulator.things import mixes, people, vehicles
+from pc_perception.simulator.things import Odds, mixes, people, vehicles
 from pc_perception.training.points import Points
 
-_PEOPLE = {**mixes.PEOPLE, people.walking: 5, people.lying: 5, people.crouching: 3}
-_KINDS = (_PEOPLE, mixes.STREET_FURNITURE, mixes.LOW_THINGS, {vehicles.rider: 1})
+_PEOPLE: Odds = {**mixes.PEOPLE, people.walking: 5, people.lying: 5, people.crouching: 3}
+_KINDS: tuple[Odds, ...] = (_PEOPLE, mixes.STREET_FURNITURE, mixes.LOW_THINGS, {vehicles.rider: 1})
 _KIND_ODDS = (9, 7, 4, 0.3)
 _NEAREST_M = 2.0
 _FARTHEST_M = (9, 14, 30)
@@ -39,7 +39,9 @@ def with_things(points: Points, classes: Classes, count: int, rng: Generator) ->
     class_sets = np.array([classes.class_set([name]) for name in STREET.names])
     changed.class_sets[hit.rows] = class_sets[hit.label]
     if points.rank.any() and not dice.chance(_BACKGROUND_INTENSITY_SHARE):
-        reflectance = dice.scale(0.05, 0.8) if dice.chance(_EVEN_INTENSITY_SHARE) else hit.reflectance
+        reflectance = (
+            dice.scale(0.05, 0.8) if dice.chance(_EVEN_INTENSITY_SHARE) else hit.reflectance
+        )
         speckle = np.exp(rng.normal(0, dice.uniform(0, 0.5), len(hit.rows)))
         changed.rank[hit.rows] = 1 + 254 * brightness(reflectance * speckle)
     return changed

@@ -12,6 +12,9 @@ from pc_perception.training.sources import LoadedScan
 _MAP_HALF_WIDTH_M = (10, 20)
 _BEAM_STRIDES = (2, 2, 3, 4)
 _THINNED_SHARE = 0.25
+# Far points cost the most, having a voxel each at every level, and matter least to a robot.
+_NEAR_ONLY_SHARE = 0.7
+_NEAR_REACH_M = (12, 30)
 # As multiples of `points_per_sector`.
 _MOST_MAP_POINTS = 4
 _MOST_SCAN_POINTS = 1.5
@@ -36,10 +39,14 @@ def cut_sector(scan: LoadedScan, settings: Augmentation, rng: Generator) -> Poin
 
     apart = np.abs(scan.azimuth - scan.azimuth[anchor])
     apart = np.minimum(apart, 2 * np.pi - apart)
+    if rng.random() < _NEAR_ONLY_SHARE:
+        reach = max(rng.uniform(*_NEAR_REACH_M), 2 * scan.distance[anchor])
+        apart[scan.distance > reach] = np.inf
     order = apart[::_SAMPLE_STEP].argsort()
     work = scan.work[::_SAMPLE_STEP][order].cumsum() * _SAMPLE_STEP
     last = np.searchsorted(work, budget)
-    width = apart[::_SAMPLE_STEP][order[last]] if last < len(order) else np.inf
+    width = apart[::_SAMPLE_STEP][order[last]] if last < len(order) else np.pi
+    width = min(width, np.pi)
     is_dense = len(apart) > _LEAST_POINTS_TO_DROP_BEAMS * budget
     if is_dense and rng.random() < settings.drop_beams:
         stride = rng.choice(_BEAM_STRIDES)

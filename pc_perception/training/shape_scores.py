@@ -8,7 +8,7 @@ from pc_perception.arrays import Array
 from pc_perception.files.shapes import Shapes
 from pc_perception.nn.presets import ObjectShape, logits_of
 from pc_perception.nn.shapes import PartsShape
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.training.block_batches import check_labels, packed
 from pc_perception.training.checkpoint import Checkpoint
 

@@ -11,13 +11,13 @@ from cachetools import LRUCache
 from pc_perception.arrays import Array
 from pc_perception.classes import STREET, Classes
 from pc_perception.cloud.beams import beams_of
-from pc_perception.cloud.encoding import INVALID, encode
-from pc_perception.cloud.fields import intensity_of, xyz_of
-from pc_perception.cloud.mount import Mount
+from pc_perception.cloud.encoding import INVALID, rank_intensity
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.files.class_map import ClassMap
-from pc_perception.files.clouds import Cloud, InputOptions
+from pc_perception.files.clouds import InputOptions
 from pc_perception.files.datasets import Frame, labelled_frames
-from pc_perception.files.scan import Scan
+from pc_perception.pipeline import InputSettings
+from pc_perception.pipeline.sweep import Sweep
 from pc_perception.runtime.geometry import VOXEL_BITS
 from pc_perception.simulator import varied_scan
 from pc_perception.training.config import Source
@@ -25,7 +25,7 @@ from pc_perception.training.points import Points
 from pc_perception.training.teacher import Teacher
 
 _CACHE_BYTES = 2 << 30
-_BYTES_PER_POINT = 31
+_BYTES_PER_POINT = 35
 # A cloud whose middle is farther than this from the origin is in map coordinates.
 _SENSOR_FRAME_M = 100.0
 _MAX_SCAN_POINTS = 600_000
@@ -43,13 +43,14 @@ class LoadedScan:
 
     points: Points
     azimuth: Array
+    distance: Array
     beam: Array | None
     work: Array
 
 
 def _simulated(seed: int, places: dict[str, float] | None) -> Cloud:
     scan = varied_scan(seed, places)
-    return Cloud(f"scene {seed}", 0, Scan(scan), Mount(), ids=scan["label"])
+    return Cloud(Scan(scan), name=f"scene {seed}", from_file=True, ids=scan["label"])
 
 
 def _class_map(source: Source, classes: Classes) -> ClassMap:
@@ -106,10 +107,12 @@ class Corpus:
         source = self.sources[index]
         cloud = self.frames[index][frame].load()
         assert cloud.ids is not None
-        xyz = xyz_of(cloud.scan.records)
-        encoded = encode(xyz, intensity_of(cloud.scan.records), cloud.mount)
+        sweep = Sweep.of_cloud(cloud, InputSettings())
+        encoded = sweep.valid_points(sweep.stated_up)
+        if sweep.intensity is not None:
+            rank_intensity(sweep.intensity, encoded)
         valid = encoded[:, 3] != INVALID
-        xyz = xyz[valid].astype(np.float64) @ cloud.mount.rotation.T - source.sensor_at_m
+        xyz = sweep.xyz[valid] @ sweep.to_level_m(sweep.stated_up).T - source.sensor_at_m
         middle = np.median(xyz[:: len(xyz) // 4096 + 1], axis=0) if len(xyz) else np.zeros(3)
         is_map = len(xyz) > _MAX_SCAN_POINTS or np.abs(middle).max() > _SENSOR_FRAME_M
         xyz = np.clip(xyz - middle * is_map, -1e6, 1e6).astype(np.float32)
@@ -119,7 +122,9 @@ class Corpus:
         if source.teacher:
             points = self._teachers[source.teacher].narrow(points)
         azimuth = np.arctan2(xyz[:, 1], xyz[:, 0])
-        return LoadedScan(points, azimuth, None if is_map else beams_of(xyz), _work(encoded[valid]))
+        distance = np.hypot(xyz[:, 0], xyz[:, 1])
+        beam = None if is_map else beams_of(xyz)
+        return LoadedScan(points, azimuth, distance, beam, _work(encoded[valid]))
 
     def survey(self, source: int, most: int) -> list[int]:
         """Evenly spaced frames of a source."""

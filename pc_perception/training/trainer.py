@@ -15,13 +15,14 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from pc_perception.errors import ConfigError
+from pc_perception.nn.dense import freeze_statistics
 from pc_perception.nn.export import unserved
 from pc_perception.nn.paper import PaperShape
 from pc_perception.nn.presets import SceneShape, build, logits_of
 from pc_perception.nn.street import StreetShape
 from pc_perception.nn.switches import Switches
 from pc_perception.resources import SHARE
-from pc_perception.runtime.cpu.workspace import Workspace, available_cores
+from pc_perception.runtime.host.workspace import Workspace, available_cores
 from pc_perception.training.batches import Batch, Batches
 from pc_perception.training.block_batches import BlockBatches, ShapeBatches, shapes_of
 from pc_perception.training.calibration import calibrate
@@ -125,6 +126,8 @@ class Trainer:
         for batch in loader:
             if (progress := self._progress()) >= 1:
                 return
+            if progress >= 1 - config.frozen_statistics:
+                freeze_statistics(self.network)
             allowed = self._allowed(batch)
             rows = torch.from_numpy(batch.rows).to(self._device)
             torch.manual_seed(hash((config.seed, self.rank, self.step)))  # for dropout

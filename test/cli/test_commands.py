@@ -6,6 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from pc_perception.cli.arguments import INTERFACES
+from pc_perception.runtime.backends import gpu_is_present
 
 
 def test_help_imports_nothing_heavy():
@@ -28,7 +29,8 @@ def test_doctor_reports_each_back_end(cli):
     status, out, _ = cli("doctor")
     assert status == 0
     assert "cpu back end         works" in out
-    assert "tensorrt back end" in out
+    verdict = "works in fp32" if gpu_is_present() else "does not work: tensorrt cannot be imported"
+    assert f"tensorrt back end    {verdict}" in out
 
 
 def test_the_benchmark_times_each_stage(cli, plain, monkeypatch):

@@ -112,9 +112,10 @@ def test_a_class_map_that_matches_nothing_is_an_error(cli, dataset):
 def test_the_robustness_table(cli, dataset):
     assert cli("evaluate", "set/3.bin", *dataset[1:], "-o", "out", "--robustness")[0] == 0
     table = report()["robustness"]
-    assert len(table) == 10
+    assert len(table) == 13
     assert table["unchanged"] == pytest.approx(report()["scores"]["miou"], abs=0.1)
     assert table["every fourth beam"] != table["unchanged"]
+    assert report()["placements"]["walking person"]["placements"] > 0
 
 
 def test_a_checkpoint_scores_as_its_export_does(cli, dataset):

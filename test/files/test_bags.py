@@ -27,12 +27,14 @@ def test_each_form_keeps_its_other_topics_and_times(cli, tmp_path, upside_down, 
     assert all(np.mean(found == labels) > 0.999 for found in bags.labels_in(tmp_path / "out"))
 
 
-def test_an_inverted_sensor_without_tf_is_warned_of_and_angles_level_it(
+def test_an_inverted_sensor_without_tf_is_levelled_by_its_cloud_or_by_angles(
     cli, tmp_path, upside_down, labels
 ):
     bags.write(tmp_path / "in", [upside_down])
-    assert "upside down" in cli("segment", "in", "-o", "a.label")[1]
-    assert "upside down" not in cli("segment", "in", "-o", "b.label", "--mount-rpy", 180, 0, 0)[1]
+    assert "levelled by: cloud" in cli("segment", "in", "-o", "a.label")[1]
+    out = cli("segment", "in", "-o", "b.label", "--mount-rpy", 180, 0, 0)[1]
+    assert "levelled by: mount_rpy_deg" in out
+    assert np.mean(np.fromfile("a.label", "<u4") == labels) > 0.8
     assert np.mean(np.fromfile("b.label", "<u4") == labels) > 0.999
 
 

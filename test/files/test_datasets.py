@@ -6,7 +6,7 @@ import plyfile
 import pytest
 from support import bags
 
-from pc_perception.classes import STREET
+from pc_perception.classes import STREET, Classes
 from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.errors import ConfigError, FileError
 from pc_perception.files.class_map import ClassMap
@@ -63,7 +63,14 @@ def test_a_labelled_bag_is_read_at_random(tmp_path, scan, form):
 
 def test_an_id_may_stand_for_a_set_of_classes():
     sets = ClassMap.load("nuscenes").class_sets(np.array([24, 28, 0, -1]), STREET)
-    assert sets.tolist() == [1, 0b1011000, 0, 0]
+    assert sets.tolist() == [1, 0b100001011000, 0, 0]
+
+
+def test_a_shipped_map_serves_a_model_of_ten_classes():
+    ten = Classes(STREET.names[:10], STREET.colours[:10])
+    class_map = ClassMap.load("nuscenes")
+    assert class_map.class_sets(np.array([28, 12]), ten).tolist() == [0b1011000, 0]
+    assert class_map.groups(ten)["manmade"] == ["building", "fence", "pole"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -79,7 +86,7 @@ def test_a_class_map_as_editors_save_it(tmp_path, encoding):
         ("classes: {road: 1, road: 2}", "duplicate key"),
         ("clases: {road: 1}", "clases: Extra inputs"),
         ("classes: {road: [one]}", "classes.road.0"),
-        ("format_version: 2\nclasses: {road: 1}", "format_version"),
+        ("format_version: 3\nclasses: {road: 1}", "format_version"),
         ("classes: !!python/name:os.system", "cannot read"),
         ("", "file: Input should be"),
     ],

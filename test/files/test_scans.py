@@ -172,4 +172,4 @@ def test_a_truncated_file_is_named_and_nothing_is_written(cli, tmp_path, plain, 
 def test_every_real_scan_is_labelled(cli, data, tmp_path):
     assert cli("segment", data / "scans", "-o", "out", "--format", "label")[0] == 0
     sizes = sorted(path.stat().st_size // 4 for path in (tmp_path / "out").iterdir())
-    assert sizes == [14_831, 34_688, 65_536, 69_088, 92_677, 110_000, 208_680]
+    assert sizes == [13_612, 14_831, 34_688, 65_536, 69_088, 92_677, 110_000, 122_825, 208_680]

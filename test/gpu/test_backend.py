@@ -22,8 +22,8 @@ def cache(trt, driver, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PC_PERCEPTION_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
         if driver:  # fibres are slow
-            whole = loading.simulate
-            patch.setattr(loading, "simulate", lambda *arguments: whole(*arguments)[::16])
+            whole = loading.probe_cloud
+            patch.setattr(loading, "probe_cloud", lambda: whole()[::16])
         yield folder
 
 

@@ -12,7 +12,7 @@ import pytest
 from support.ros import Port
 
 from pc_perception.cloud.pointcloud2 import decode
-from pc_perception.ros.client import Client
+from pc_perception.ros.clients.client import Client
 from pc_perception.ros.transport import confine_to_loopback
 
 pytestmark = pytest.mark.slow

@@ -10,7 +10,7 @@ from pc_perception.nn.cpu_scene import CpuScene
 from pc_perception.nn.geometry import Geometry, switched_graph
 from pc_perception.nn.switches import WHOLE, Switches
 from pc_perception.nn.torch_scenes import EdgeListScene
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def mask_of(graph):

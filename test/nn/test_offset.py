@@ -8,7 +8,7 @@ from pc_perception.cloud.encoding import encode
 from pc_perception.nn.geometry import Geometry
 from pc_perception.nn.offset import OffsetBlock, OffsetShape
 from pc_perception.nn.torch_scenes import EdgeListScene
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.workspace import Workspace
 
 LEVEL, WIDTH, HEADS = 3, 32, (5, 12)
 

@@ -13,7 +13,7 @@ from support import bags
 from support.ros import Port
 
 from pc_perception.cloud.pointcloud2 import decode
-from pc_perception.ros.client import Client
+from pc_perception.ros.clients.client import Client
 from pc_perception.ros.transport import confine_to_loopback
 
 # From the repository's root, `import launch` would find the launch/ folder.

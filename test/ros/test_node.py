@@ -2,22 +2,27 @@
 
 import array
 import json
-import time
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from support.layouts import driver_records
 from support.ros import PATIENCE_S, running_node
+from support.turning import as_seen_by
 
+from pc_perception import Pipeline
 from pc_perception.cloud.pointcloud2 import decode, stamp_ns
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.evaluation.metrics import Confusion
 from pc_perception.files.class_map import ClassMap
 from pc_perception.files.clouds import InputOptions
 from pc_perception.files.datasets import labelled_clouds
-from pc_perception.ros.client import stamped_message
-from pc_perception.ros.levelling import LATCHED
+from pc_perception.ros.clients.client import stamped_message
+from pc_perception.ros.qos import LATCHED
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +57,12 @@ def test_a_cloud_comes_back_whole_with_labels(port, segmenter, xyz, scan):
     assert {"publish_ms", "total_ms", "diffconv_ms", "rate_hz"} < port.status().keys()
 
 
-def test_a_message_is_built_without_walking_its_bytes(plain):
-    assert isinstance(stamped_message(plain, 0).data, array.array)
+def test_rclpy_is_given_the_one_kind_of_buffer_that_it_does_not_walk(plain, monkeypatch):
+    given = []
+    monkeypatch.setattr(PointCloud2, "data", property(None, lambda _, data: given.append(data)))
+    stamped_message(plain, 0)
+    assert isinstance(given[-1], array.array)
+    assert (given[-1].typecode, given[-1].tobytes()) == ("B", plain.tobytes())
 
 
 @pytest.mark.parametrize(("reliable_in", "reliable_out"), [(0, 0), (0, 1), (1, 0), (1, 1)])
@@ -100,14 +109,29 @@ def test_malformed_messages_are_counted_and_logged_once(node, port, plain):
     assert (node.log.count("too short"), node.log.count("no 'x' field")) == (1, 1)
 
 
-@pytest.mark.parametrize(("name", "dropped"), [("static", (7, 8, 9)), ("obstacles", (0, 1, 2))])
-def test_preset_filters(node, plain, segmenter, name, dropped):
-    port, result = node.port(output=f"filtered/{name}"), segmenter.segment_records(plain)
-    kept = np.isin(plain.view("V16"), decode(port.ask(plain)).view("V16"))
+@pytest.mark.parametrize("name", ["static", "obstacles"])
+def test_preset_filters(node, plain, segmenter, name):
+    port = node.port(output=f"filtered/{name}")
+    answer = decode(port.ask(plain))
     port.close()
-    assert kept[~np.isin(result.labels, dropped)].all()
-    assert not kept[np.isin(result.labels, dropped) & (result.confidence > 0.95)].any()
-    assert not kept.all()
+    assert 0 < len(answer) < len(plain)
+    assert (answer == plain[Pipeline(segmenter).process_cloud(Cloud(Scan(plain))).kept(name)]).all()
+
+
+def test_a_filters_threshold_changes_while_it_runs(node, plain):
+    def set_confidence(value):
+        change = Parameter("filter.static.min_confidence", value=value).to_parameter_msg()
+        request = SetParameters.Request(parameters=[change])
+        return node.call(SetParameters, "set_parameters", request).results[0]
+
+    port = node.port(output="filtered/static")
+    before = port.ask(plain).width
+    assert set_confidence(0.99).successful
+    assert port.ask(plain).width > before
+    assert "less than or equal to 1" in set_confidence(2.0).reason
+    assert set_confidence(0.0).successful
+    assert port.ask(plain).width == before
+    port.close()
 
 
 def test_nothing_is_computed_for_no_reader(node, plain):
@@ -127,15 +151,28 @@ def test_classes_are_latched(node, segmenter):
     assert json.loads(heard[0].data)[9] == {"id": 9, "name": "person", "colour": [255, 45, 45]}
 
 
-def test_an_inverted_cloud_is_diagnosed(port, upside_down):
-    time.sleep(2.1)  # clouds are looked at that often
-    port.ask(upside_down)
-    assert port.status(until=lambda status: "upside down" in status["message"])["level"] > 0
+def test_an_inverted_cloud_is_levelled_and_diagnostics_say_how(port, upside_down, labels):
+    assert np.mean(decode(port.ask(upside_down))["label"] == labels) > 0.8
+    assert port.status()["levelled_by"] == "cloud"
 
 
-def test_real_scans_score_through_the_node(port, data, segmenter):
+def test_a_doubt_is_diagnosed_and_logged_once(node, port, plain):
+    scaled = plain.copy()
+    for axis in "xyz":
+        scaled[axis] *= 1000
+    for _ in range(2):
+        port.ask(scaled)
+        assert port.status(until=lambda status: "millimetres" in status["message"])["level"] > 0
+    assert node.log.count("millimetres") == 1
+
+
+@pytest.mark.parametrize("most_deg", [0, 180])
+def test_real_scans_score_through_the_node_however_they_are_turned(port, data, segmenter, most_deg):
+    rng = np.random.default_rng(0)
     confusion, class_map = Confusion(segmenter.classes), ClassMap.load("semantickitti")
     for cloud in labelled_clouds(data / "val/semantickitti", InputOptions(), ExitStack(), None):
-        labels = decode(port.ask(cloud.scan.records))["label"]
+        labels = decode(port.ask(as_seen_by(cloud.scan.records, rng.uniform(-1, 1, 3) * most_deg)))[
+            "label"
+        ]
         confusion.add(class_map.class_sets(cloud.ids, segmenter.classes), labels)
     assert confusion.miou >= 62

@@ -2,8 +2,6 @@
 
 import signal
 import time
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,9 +15,6 @@ from support.ros import running_node, wait_for_status
 from pc_perception.benchmark.measuring import Trial, isolated
 from pc_perception.benchmark.node import soak
 from pc_perception.cloud.pointcloud2 import decode
-from pc_perception.ros.levelling import LATCHED
-
-STAND_INS = Path(__file__).with_name("stand_ins")
 
 
 def test_inputs_share_a_model_each_with_its_own_mount(tmp_path, plain, upside_down, labels):
@@ -40,27 +35,6 @@ def test_inputs_share_a_model_each_with_its_own_mount(tmp_path, plain, upside_do
         assert (answer["z"] == upside_down["z"]).all()
         bare = node.port("livox", "rear/filtered/bare")
         assert bare.ask(upside_down).width == np.sum(answer["label"] != 3)
-
-
-def test_tf_levels_a_cloud_whose_stamps_are_on_another_clock(
-    tmp_path, upside_down, labels, monkeypatch
-):
-    environment = {}
-    if not find_spec("tf2_msgs"):
-        monkeypatch.syspath_prepend(STAND_INS)
-        environment = {"PYTHONPATH": str(STAND_INS)}
-    from geometry_msgs.msg import TransformStamped
-    from tf2_msgs.msg import TFMessage
-
-    turn = TransformStamped(child_frame_id="lidar")
-    turn.header.frame_id, turn.header.stamp.sec = "base_link", 1_800_000_000
-    turn.transform.rotation.x, turn.transform.rotation.w = 1.0, 0.0
-    with running_node(tmp_path, environment=environment) as node:
-        message = turn if environment else TFMessage(transforms=[turn])
-        node.client.node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(message)
-        port = node.port()
-        assert np.mean(decode(port.ask(upside_down))["label"] == labels) > 0.999
-        assert port.status()["levelled_by"] == "tf"
 
 
 def test_a_lifecycle_manager_drives_it_and_parameters_are_described(tmp_path, plain):

@@ -28,24 +28,29 @@ def fed(clock, frames):
 def test_gaps_in_stamps_are_counted_apart_from_our_drops(clock):
     watched = fed(clock, [1, 2, 3, 4, 5, 6, 9, 10, 1, 2])
     watched.ended("dropped")
-    _, message, values = watched.report(Link(1))
+    report = watched.report(Link(1))
+    values = report.values
     assert (values["lost"], values["dropped"], values["rate_hz"]) == ("2", "1", "10.0")
-    assert "lost on the way" in message
+    assert "lost on the way" in report.message
 
 
 def test_a_stall_and_a_slow_node(clock):
     watched = fed(clock, range(1, 5))
-    assert watched.report(Link(1))[:2] == (0, "ok")
+    assert watched.report(Link(1)).message == "ok"
     watched.ended("published", timing={"total": 130.0})
     clock.now += 3
-    assert watched.report(Link(1))[:2] == (
+    report = watched.report(Link(1))
+    assert (report.level, report.message) == (
         1,
         "the input has stalled: no cloud for 3 s; over the time budget: 130 ms of 100 ms",
     )
 
 
-def test_livox_users_are_told_the_setting(clock):
-    assert "xfer_format" in fed(clock, []).report(Link(0, ("livox_ros_driver2/msg/CustomMsg",)))[1]
+def test_livox_users_whose_message_package_is_missing_are_told(clock):
+    assert (
+        "xfer_format"
+        in fed(clock, []).report(Link(0, ("livox_ros_driver2/msg/CustomMsg",))).message
+    )
 
 
 def test_the_worker_takes_each_inputs_newest_in_turn():

@@ -5,9 +5,9 @@ import pytest
 from support.operator_suite import clouds, scattered
 
 from pc_perception.cloud.encoding import encode
-from pc_perception.runtime.cpu.block_graphs import block_ball, block_nearest, key_points
-from pc_perception.runtime.cpu.blocks import pack, sample
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.block_graphs import block_ball, block_nearest, key_points
+from pc_perception.runtime.host.blocks import pack, sample
+from pc_perception.runtime.host.workspace import Workspace
 
 SPACE = Workspace(2)
 

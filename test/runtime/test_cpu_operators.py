@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support.operator_suite import OperatorSuite
 
-from pc_perception.runtime.cpu import workspace
 from pc_perception.runtime.cpu.backend import CpuBackend
+from pc_perception.runtime.host import workspace
 
 
 class CpuRig:

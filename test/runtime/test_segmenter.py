@@ -9,7 +9,6 @@ from pc_perception import Mount, Segmenter
 from pc_perception.cloud.encoding import encode
 from pc_perception.cloud.mount import rotation_from_rpy
 from pc_perception.errors import BackendError, CloudError, ConfigError
-from pc_perception.filters import PRESETS
 from pc_perception.runtime.backends import gpu_is_present
 from pc_perception.runtime.splitting import MAX_VOXELS, pieces
 from pc_perception.simulator import SENSORS, simulate
@@ -19,8 +18,8 @@ def test_results_are_as_documented(segmenter, xyz):
     result = segmenter.segment(xyz)
     assert (result.labels.dtype, result.confidence.dtype) == (np.uint8, np.float32)
     assert result.labels.shape == result.confidence.shape == (len(xyz),)
-    assert result.labels.max() < len(segmenter.class_names) == 10
-    assert 0.1 <= result.confidence.min() <= result.confidence.max() <= 1
+    assert result.labels.max() < len(segmenter.class_names) == 12
+    assert 1 / 12 <= result.confidence.min() <= result.confidence.max() <= 1
 
 
 def test_invalid_points_get_255_and_change_no_other(segmenter, xyz, scan, labels):
@@ -37,13 +36,13 @@ def test_invalid_points_get_255_and_change_no_other(segmenter, xyz, scan, labels
 def test_every_point_of_any_size_of_cloud_gets_a_class(segmenter, xyz, count):
     labels = segmenter.segment(np.resize(xyz, (count, 3))).labels
     assert len(labels) == count
-    assert (labels < 10).all()
+    assert (labels < 12).all()
 
 
 def test_absurd_coordinates_get_a_class_and_change_no_other(segmenter, xyz):
     far = [[3e38, 1, 1], [-1e300, 1e300, 5], [1e9, -1e9, 1e9]]
     labels = segmenter.segment(np.concatenate([far, xyz])).labels
-    assert (labels[:3] < 10).all()
+    assert (labels[:3] < 12).all()
     assert (labels[3:] == segmenter.segment(xyz).labels).all()
 
 
@@ -113,13 +112,6 @@ def test_pieces_agree_with_one_pass(segmenter):
     assert (owned == np.flatnonzero(points[:, 3] >= 0)).all()
     whole, split = segmenter.segment_encoded(points), segmenter.segment_encoded(points, 20_000)
     assert np.mean(whole.labels == split.labels) >= 0.99
-
-
-def test_presets_drop_their_classes_and_obstacles_keeps_the_unsure(segmenter):
-    labels = np.array([0, 0, 3, 7, 8, 9, 255], np.uint8)
-    confidence = np.array([0.99, 0.3, 0.9, 0.2, 0.9, 0.9, 0], np.float32)
-    kept = {k: f.keeps(labels, confidence, segmenter.classes).tolist() for k, f in PRESETS.items()}
-    assert kept == {"static": [1, 1, 1, 0, 0, 0, 0], "obstacles": [0, 1, 1, 1, 1, 1, 0]}
 
 
 @pytest.mark.parametrize(

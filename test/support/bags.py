@@ -1,60 +1,77 @@
 """Bags written by the libraries themselves, in each form that recorders use."""
 
+from typing import NamedTuple
+
 import numpy as np
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from pc_perception.cloud.mount import quaternion_from_rotation, rotation_from_rpy
 from pc_perception.cloud.pointcloud2 import decode
 from support.layouts import message_of
 
 CLOUD, TF, TEXT = "sensor_msgs/msg/PointCloud2", "tf2_msgs/msg/TFMessage", "std_msgs/msg/String"
 START_NS = 1_600_000_000_000_000_000
+PERIOD_NS = 200_000_000
+FIRST_STAMP_S = 614
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 ROS1.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
 FORMS = ("sqlite", "mcap", "sqlite-file", "sqlite-message", "mcap-storage", "ros1", "ros1-mcap")
 
 
-def _messages(store, clouds, roll_deg, topics):
+class Tf(NamedTuple):
+    """`links` are parent, child, angles and perhaps a shift. The stamp is on a clock of its own."""
+
+    topic: str
+    time_ns: int
+    links: list
+    stamp_ns: int = 10**18
+
+
+def header(store, frame, stamp_ns):
+    extra = {"seq": 0} if "seq" in dict(store.fielddefs["std_msgs/msg/Header"][1]) else {}
+    stamp = store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+    return store.types["std_msgs/msg/Header"](stamp=stamp, frame_id=frame, **extra)
+
+
+def tf_message(store, links, stamp_ns):
+    def stamped(parent, child, rpy, shift=(0, 0, 0)):
+        def make(name, *values):
+            return store.types[f"geometry_msgs/msg/{name}"](*values)
+
+        turn = make("Quaternion", *quaternion_from_rotation(rotation_from_rpy(*rpy)))
+        pose = make("Transform", make("Vector3", *shift), turn)
+        return make("TransformStamped", header(store, parent, stamp_ns), child, pose)
+
+    return store.types[TF]([stamped(*link) for link in links])
+
+
+def _messages(store, clouds, tf, topics, frame):
     types = store.types
-
-    def header(frame, seconds):
-        extra = {"seq": 0} if store is ROS1 else {}
-        stamp = types["builtin_interfaces/msg/Time"](seconds, 0)
-        return types["std_msgs/msg/Header"](stamp=stamp, frame_id=frame, **extra)
-
-    if roll_deg is not None:
-        half = np.radians(roll_deg) / 2
-        turn = types["geometry_msgs/msg/Quaternion"](np.sin(half), 0, 0, np.cos(half))
-        pose = types["geometry_msgs/msg/Transform"](
-            types["geometry_msgs/msg/Vector3"](0, 0, 1), turn
-        )
-        stamped = types["geometry_msgs/msg/TransformStamped"](
-            header("base_link", 10**9), "lidar", pose
-        )
-        yield "/tf_static", TF, START_NS, types[TF]([stamped])
+    for topic, time_ns, links, stamp_ns in tf:
+        yield topic, TF, time_ns, tf_message(store, links, stamp_ns)
     for index, cloud in enumerate(clouds):
         content = vars(cloud if hasattr(cloud, "point_step") else message_of(cloud)).copy()
         content["fields"] = [
             types["sensor_msgs/msg/PointField"](**vars(f)) for f in content["fields"]
         ]
         content["data"] = np.frombuffer(content["data"], np.uint8)
-        time_ns = START_NS + index * 200_000_000
+        content["header"] = header(store, frame, (FIRST_STAMP_S + index) * 10**9)
+        time_ns = START_NS + index * PERIOD_NS
         for topic in topics:
-            yield (
-                topic,
-                CLOUD,
-                time_ns,
-                types[CLOUD](header=header("lidar", 614 + index), **content),
-            )
+            yield topic, CLOUD, time_ns, types[CLOUD](**content)
         yield "/note", TEXT, time_ns + 1, types[TEXT](f"note {index}")
 
 
-def write(path, clouds, form="sqlite", roll_deg=None, topics=("/lidar",)):
+def write(path, clouds, form="sqlite", roll_deg=None, topics=("/lidar",), tf=(), frame="lidar"):
     """Returns the bag's path, which for ROS 1 has an extension."""
     store = ROS1 if form.startswith("ros1") else ROS2
     serialise = store.serialize_ros1 if store is ROS1 else store.serialize_cdr
-    messages, links = _messages(store, clouds, roll_deg, topics), {}
+    if roll_deg is not None:
+        tf = [Tf("/tf_static", START_NS, [("base_link", "lidar", (roll_deg, 0, 0), (0, 0, 1))])]
+    messages = sorted(_messages(store, clouds, tf, topics, frame), key=lambda message: message[2])
+    links = {}
     if form == "ros1-mcap":
         with (path := path.with_suffix(".mcap")).open("wb") as file:
             writer = McapWriter(file, chunk_size=1000)

@@ -19,4 +19,4 @@ def shaken(network):
 def random_checkpoint(settings):
     torch.manual_seed(0)
     shape = TypeAdapter(Shape).validate_python(settings)
-    return Checkpoint(shape, STREET, shaken(build(shape, 10)))
+    return Checkpoint(shape, STREET, shaken(build(shape, len(STREET.names))))

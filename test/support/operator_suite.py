@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pc_perception.cloud.encoding import encode
-from pc_perception.runtime.cpu.ball_query import Graph
+from pc_perception.runtime.host.graph import Graph
 from support import oracle
 
 BLOBS = st.lists(

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 
 from pc_perception.files.bags.writer import message_records
-from pc_perception.ros.client import Client, node_process, stamped_message
+from pc_perception.ros.clients.client import Client, node_process, stamped_message
 from pc_perception.ros.transport import confine_to_loopback
 
 PATIENCE_S = 30

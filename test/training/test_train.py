@@ -67,7 +67,7 @@ def test_picked_frames_are_corrected_and_fine_tuned_on(cli, tmp_path, upside_dow
     for path in frames:  # as CloudCompare saves it, with a new class for all that is high
         points = plyfile.PlyData.read(path, mmap=False)["vertex"].data
         assert np.median(points["z"][points["scalar_label"] == 0]) < -1  # levelled
-        points["scalar_label"][points["scalar_label"] == 3] = 10
+        points["scalar_label"][points["scalar_label"] == 3] = 12
         plyfile.PlyData([plyfile.PlyElement.describe(points, "vertex")]).write(path)
     config = TrainingConfig.load(Path("mine/train.yaml")).model_dump()
     config["classes"]["wall"] = (1, 2, 3)

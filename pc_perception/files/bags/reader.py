@@ -14,15 +14,14 @@ import zstandard
 from rosbags.serde import SerdeError
 from ruamel.yaml import YAML
 
-from pc_perception.cloud.transforms import TransformTree
 from pc_perception.errors import CloudError, FileError
 from pc_perception.files.bags.salvage import salvage
 from pc_perception.files.bags.storage import Storage, open_storage
-from pc_perception.files.bags.topics import CLOUD_TYPE, Topic, standard_types
+from pc_perception.files.bags.topics import CLOUD_TYPES, Topic, standard_types
 from pc_perception.files.formats import reading
 
-TF_TOPICS = ("/tf_static", "/tf")
 _STORAGE = re.compile(r"[^.].*\.(db3|mcap|bag)(\.zstd)?")
+_ROS1_PART = re.compile(r"(?P<prefix>.*?)(\d{4}(-\d\d){5})?_(?P<number>0|[1-9]\d*)\.bag")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
 _logger = logging.getLogger(__name__)
 
@@ -44,7 +43,22 @@ def is_bag(path: Path) -> bool:
     parts = _parts(path)
     if not parts or not path.is_dir() or (path / "metadata.yaml").exists():
         return bool(parts)
-    return all(re.fullmatch(re.escape(path.resolve().name) + r"_\d+\..*", p.name) for p in parts)
+    own_name = re.escape(path.resolve().name)
+    return all(re.fullmatch(own_name + r"_\d+\..*", p.name) for p in parts) or _is_split(
+        path, parts
+    )
+
+
+def _is_split(folder: Path, parts: list[Path]) -> bool:
+    """Whether a folder holds just one `rosbag record --split`: PREFIX_DATE_0.bag, and so on."""
+    found = [match for part in parts if (match := _ROS1_PART.fullmatch(part.name))]
+    numbers = [int(match["number"]) for match in found]
+    return (
+        len(found) == len(parts) > 1
+        and len({match["prefix"] for match in found}) == 1
+        and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+        and not any(child.is_dir() for child in folder.iterdir())
+    )
 
 
 class Bag:
@@ -85,11 +99,16 @@ class Bag:
         """How many messages a topic has."""
         return sum(count for topic, count in self.topics.items() if topic.name == name)
 
-    def cloud_topic(self, wanted: str | None = None) -> str:
-        """The wanted PointCloud2 topic, or the only one that has messages."""
-        clouds = sorted(
-            {t.name for t, count in self.topics.items() if t.type == CLOUD_TYPE and count}
+    @property
+    def cloud_topics(self) -> list[str]:
+        """Those that have PointCloud2 or Livox messages."""
+        return sorted(
+            {t.name for t, count in self.topics.items() if t.type in CLOUD_TYPES and count}
         )
+
+    def cloud_topic(self, wanted: str | None = None) -> str:
+        """The wanted cloud topic, or the only one."""
+        clouds = self.cloud_topics
         if not clouds:
             listed = ", ".join(f"{t.name} ({t.type}, {n} messages)" for t, n in self.topics.items())
             raise FileError(
@@ -117,14 +136,6 @@ class Bag:
                         yield topic, time_ns, converted
             except Exception as error:  # as in `reading`
                 self._note(f"a file is damaged, and is read only up to there ({error})")
-
-    def static_transforms(self) -> TransformTree:
-        """All of /tf_static, wherever in the bag it was recorded."""
-        tree = TransformTree()
-        for topic, _, data in self.messages(["/tf_static"]):
-            with suppress(CloudError):
-                tree.add(deserialise(topic, data).transforms, static=True)
-        return tree
 
     def _converted(self, topic: Topic, data: bytes) -> Any:
         try:

@@ -9,7 +9,11 @@ from rosbags.convert.converter import LATCH
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+from pc_perception.cloud.livox import LIVOX_TYPES, livox_to_cdr
+from pc_perception.cloud.pointcloud2 import CLOUD_TYPE
+from pc_perception.cloud.transforms import TF_TYPE
+
+CLOUD_TYPES = (CLOUD_TYPE, *LIVOX_TYPES)
 _HEADER = "std_msgs/msg/Header"
 
 
@@ -38,13 +42,14 @@ def ros1_topic(name: str, kind: str, definition: str, *, latched: bool) -> Topic
     header = {_HEADER: standard_types().fielddefs[_HEADER]}  # ROS 2's has no `seq`
     store.register(get_types_from_msg(definition, kind) | header)
     # Two old names for what ROS 2 has under one.
-    alias = "tf2_msgs/msg/TFMessage" if kind == "tf/msg/tfMessage" else kind
-    known = standard_types() if alias in (CLOUD_TYPE, "tf2_msgs/msg/TFMessage") else store
+    alias = TF_TYPE if kind == "tf/msg/tfMessage" else kind
+    known = standard_types() if alias in (CLOUD_TYPE, TF_TYPE) else store
+    is_livox = kind in LIVOX_TYPES and "uint8 tag" in definition  # the first releases had none
     return Topic(
         name if name.startswith("/") else f"/{name}",
         alias,
         known.generate_msgdef(alias, ros_version=2)[0],
         known.hash_rihs01(alias),
-        LATCH if latched or name.lstrip("/") == "tf_static" else [],
-        lambda data: store.ros1_to_cdr(data, kind),
+        LATCH if latched or name.endswith("tf_static") else [],
+        livox_to_cdr if is_livox else lambda data: store.ros1_to_cdr(data, kind),
     )

@@ -15,10 +15,11 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from pc_perception.arrays import Array
-from pc_perception.cloud.pointcloud2 import describe
+from pc_perception.cloud.pointcloud2 import CLOUD_TYPE, describe
 from pc_perception.cloud.records import from_columns
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.files.atomic import atomic_output
-from pc_perception.files.bags.topics import CLOUD_TYPE, Topic, standard_types
+from pc_perception.files.bags.topics import Topic, standard_types
 
 # rosbags insists on a type's hash. Where the input had none, this stands in until closing.
 _UNKNOWN = "RIHS01_unknown"
@@ -81,10 +82,8 @@ class BagWriter:
 
     def write_scan(self, time_ns: int, records: Array, height: int = 1) -> None:
         """Add a cloud that has no topic or frame of its own."""
-        types = standard_types().types
-        stamp = types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
-        header = types["std_msgs/msg/Header"](stamp, FILE_FRAME)
-        self.write(_FILE_TOPIC, time_ns, serialise_cloud(header, message_records(records), height))
+        scan = Scan(message_records(records), height)
+        self.write(_FILE_TOPIC, time_ns, serialise_cloud(Cloud(scan, FILE_FRAME, time_ns)))
 
 
 def _identity(topic: Topic) -> tuple[str, str]:
@@ -128,14 +127,16 @@ def write_bag(path: Path) -> Iterator[BagWriter]:
                 )
 
 
-def serialise_cloud(header: Any, records: Array, height: int, *, dense: bool = False) -> Any:
+def serialise_cloud(cloud: Cloud) -> Any:
     """A PointCloud2's CDR bytes."""
     types = standard_types().types
+    scan = cloud.scan
+    stamp = types["builtin_interfaces/msg/Time"](*divmod(cloud.stamp_ns, 10**9))
     message = types[CLOUD_TYPE](
-        header=header,
-        data=records.view(np.uint8),
-        is_dense=dense,
-        **describe(records, height, types["sensor_msgs/msg/PointField"]),
+        header=types["std_msgs/msg/Header"](stamp, cloud.frame_id),
+        data=scan.records.view(np.uint8),
+        is_dense=scan.is_dense,
+        **describe(scan.records, scan.height, types["sensor_msgs/msg/PointField"]),
     )
     return standard_types().serialize_cdr(message, CLOUD_TYPE)
 

@@ -16,11 +16,11 @@ from pc_perception.runtime.cpu import (
     pooling,
     tiling,
 )
-from pc_perception.runtime.cpu.ball_query import Graph
-from pc_perception.runtime.cpu.blocks import Blocks
 from pc_perception.runtime.cpu.dense import DenseStage
 from pc_perception.runtime.cpu.tiling import Tiles
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.blocks import Blocks
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.runtime.plan import Step
 
 

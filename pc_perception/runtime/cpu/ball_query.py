@@ -4,33 +4,23 @@ Neighbourhoods reach into adjacent blocks. Density is a Gaussian sum over the la
 divided by the greatest such sum in the voxel's own block.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.runtime.cpu.exponential import small_exp
 from pc_perception.runtime.cpu.tiling import Tiles
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import (
     BANDWIDTH_VOXELS,
     BASE_RADIUS_SQUARED,
     MAX_NEIGHBOURS,
     VOXEL_BITS,
 )
+from pc_perception.runtime.host.exponential import small_exp
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 _CANDIDATES = 27 * 8
 _REACH_SQUARED = np.float32(2 * BASE_RADIUS_SQUARED)
 _FALL_OFF = np.float32(-0.5 / BANDWIDTH_VOXELS**2)
-
-
-@dataclass(frozen=True)
-class Graph:
-    """Compressed sparse rows, none of which is empty."""
-
-    starts: Array  # (n + 1,) uint32
-    neighbours: Array  # (edges,) uint32
-    offsets: Array  # (edges, 4) float32: neighbour minus centre, then a weight or a zero
 
 
 def ball_query(space: Workspace, tiles: Tiles, level: int) -> Graph:

@@ -7,7 +7,7 @@ import onnxruntime
 
 from pc_perception.arrays import Array
 from pc_perception.errors import ModelError
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.runtime.plan import Step
 
 # Enough rows to hide the cost of a call, few enough that a stage's intermediates stay in cache.

@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.runtime.cpu.ball_query import Graph
-from pc_perception.runtime.cpu.exponential import small_exp
 from pc_perception.runtime.cpu.simd import (
     full_like,
     load4_padded_to_8,
@@ -23,8 +21,10 @@ from pc_perception.runtime.cpu.simd import (
     store,
     total,
 )
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import CHANNEL_STEP, COLUMN_SCALE, KEY_WIDTH, SCORE_BOUND
+from pc_perception.runtime.host.exponential import small_exp
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def diffconv(

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.cpu.simd import full_like, load16, maximum, multiply_add, store
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import ATTENTION_FLOOR, CHANNEL_STEP, EDGE_WIDTH
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def attend(

@@ -17,19 +17,10 @@ import numpy as np
 
 from pc_perception.arrays import Array, kernel
 from pc_perception.cloud.encoding import UNITS_PER_M
-from pc_perception.runtime.cpu.tiling import (
-    COUNT,
-    RANK,
-    RANKED,
-    XY_SQUARED,
-    Z_SQUARED,
-    Tiles,
-    X,
-    Y,
-    Z,
-)
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.geometry import BLOCK_LEVEL, FLOOR_SCALES_M, VOXEL_BITS
+from pc_perception.runtime.host.moments import COUNT, RANK, RANKED, XY_SQUARED, Z_SQUARED, X, Y, Z
+from pc_perception.runtime.host.workspace import Workspace
 
 _NO_FLOOR = np.iinfo(np.int32).max
 _PER_VOXEL = 1.0 / (1 << VOXEL_BITS)

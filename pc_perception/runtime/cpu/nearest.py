@@ -3,11 +3,11 @@
 import numpy as np
 
 from pc_perception.arrays import Array, kernel, starts_of
-from pc_perception.runtime.cpu.ball_query import Graph
-from pc_perception.runtime.cpu.blocks import first_extreme
 from pc_perception.runtime.cpu.tiling import Tiles
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import VOXEL_BITS
+from pc_perception.runtime.host.blocks import first_extreme
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def nearest(space: Workspace, tiles: Tiles, level: int, limit: int, shift: Array | None) -> Graph:

@@ -8,8 +8,8 @@ from pc_perception.arrays import Array, kernel
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.runtime.cpu.simd import load16, maximum, store
 from pc_perception.runtime.cpu.tiling import Tiles
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import CHANNEL_STEP
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def pool(space: Workspace, tiles: Tiles, level: int, fine: Array, out: Array) -> None:

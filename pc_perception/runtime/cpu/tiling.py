@@ -10,18 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.cloud.encoding import BLOCK_BITS, INVALID, NO_INTENSITY
+from pc_perception.cloud.encoding import NO_INTENSITY
 from pc_perception.runtime.cpu.simd import count_bits
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import BLOCK_BUDGET, BLOCK_LEVEL, VOXEL_BITS
+from pc_perception.runtime.host.block_keys import KEY_BITS, block_key, find_blocks
+from pc_perception.runtime.host.moments import COUNT, RANK, RANKED, XY_SQUARED, Z_SQUARED, X, Y, Z
+from pc_perception.runtime.host.workspace import Workspace
 
-# Columns of `Tiles.moments`: sums over a voxel's points, from the corner of its level-1 parent.
-X, Y, Z, COUNT, XY_SQUARED, Z_SQUARED, RANK, RANKED = range(8)
-
-KEY_BITS = 32 - BLOCK_BITS
-_KEY_MASK = (1 << KEY_BITS) - 1
 _IN_PARENT = (2 << VOXEL_BITS) - 1
-_SPREAD = np.array([sum((v >> b & 1) << 3 * b for b in range(5)) for v in range(32)], np.int32)
 _STEPS = np.array([(x, y, z) for x in (-1, 0, 1) for y in (-1, 0, 1) for z in (-1, 0, 1)])
 # One step from an octant lands in a neighbour of the parent, at another octant.
 _LANDING = (np.arange(8)[:, None] >> np.array([2, 1, 0]) & 1)[:, None] + _STEPS
@@ -89,77 +85,6 @@ def tile(space: Workspace, points: Array) -> Tiles:
     return Tiles(owner, moments, tiles.parent, tiles.first_child, tiles.position, tiles.adjacent)
 
 
-def block_coordinates(keys: Array) -> Array:
-    """(blocks, 3) from `find_blocks`' keys, modulo 2 ** KEY_BITS."""
-    return keys[:, None] >> np.array([2 * KEY_BITS, KEY_BITS, 0]) & _KEY_MASK
-
-
-def rows_by_block(points: Array) -> tuple[Array, Array, Array]:
-    """The blocks' keys, the valid points' rows block by block, and where each block's start."""
-    owner = np.empty(len(points), np.int32)
-    keys, _ = find_blocks(points, owner, np.empty(len(points), np.uint16))
-    return keys, *_sorted_by_block(owner, len(keys))
-
-
-@kernel
-def _sorted_by_block(owner: Array, blocks: int) -> tuple[Array, Array]:
-    starts = np.zeros(blocks + 2, np.int64)
-    for block in owner:
-        if block >= 0:
-            starts[block + 2] += 1
-    starts = np.cumsum(starts)
-    order = np.empty(starts[-1], np.uint32)
-    for i, block in enumerate(owner):
-        if block >= 0:
-            order[starts[block + 1]] = i
-            starts[block + 1] += 1
-    return order, starts[:-1]
-
-
-@kernel
-def _block_key(x: int, y: int, z: int) -> int:
-    return (x & _KEY_MASK) << 2 * KEY_BITS | (y & _KEY_MASK) << KEY_BITS | z & _KEY_MASK
-
-
-@kernel
-def find_blocks(points: Array, owner: Array, code: Array) -> tuple[Array, Array]:
-    """Number the blocks as they appear, by a hash table that starts small enough for the cache.
-
-    Fills in each point's block and its voxel's place on the Z-curve. Returns the blocks' keys and
-    their (blocks, 8) masks of cells.
-    """
-    bits = 12
-    while True:
-        table = np.full(1 << bits, -1, np.int32)
-        keys = np.empty(len(table) // 2, np.int64)
-        words = np.zeros((len(keys), 8), np.int64)
-        blocks = 0
-        for i in range(len(points)):
-            if points[i, 3] == INVALID:
-                owner[i] = -1
-                continue
-            x, y, z = (
-                points[i, 0] >> VOXEL_BITS,
-                points[i, 1] >> VOXEL_BITS,
-                points[i, 2] >> VOXEL_BITS,
-            )
-            key = _block_key(x >> BLOCK_LEVEL, y >> BLOCK_LEVEL, z >> BLOCK_LEVEL)
-            slot = (key * 0x2545F4914F6CDD1D) >> (64 - bits) & (len(table) - 1)
-            while table[slot] >= 0 and keys[table[slot]] != key:
-                slot = (slot + 1) & (len(table) - 1)
-            if table[slot] < 0:
-                if blocks == len(keys):
-                    break
-                table[slot], keys[blocks] = blocks, key
-                blocks += 1
-            curve = _SPREAD[x & 31] << 2 | _SPREAD[y & 31] << 1 | _SPREAD[z & 31]
-            owner[i], code[i] = table[slot], curve
-            words[table[slot], curve >> 12] |= 1 << (curve >> 6 & 63)
-        else:
-            return keys[:blocks], words[:blocks]
-        bits += 3
-
-
 @kernel
 def _bits_below(word: int, bit: int) -> int:
     return count_bits(word & ((1 << bit) - 1))
@@ -220,7 +145,7 @@ def _adjacent_blocks(keys: Array) -> Array:
     for block, key in enumerate(keys):
         x, y, z = key >> 2 * KEY_BITS, key >> KEY_BITS, key
         for k in range(27):
-            wanted = _block_key(x + _STEPS[k, 0], y + _STEPS[k, 1], z + _STEPS[k, 2])
+            wanted = block_key(x + _STEPS[k, 0], y + _STEPS[k, 1], z + _STEPS[k, 2])
             low, size = 0, len(keys)
             while size > 1:
                 half = size >> 1

@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
 
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.gpu import builder
 from pc_perception.runtime.gpu.builder import check, tensorrt_logger
 from pc_perception.runtime.gpu.device import Device
 from pc_perception.runtime.gpu.edges import EdgeOperators
 from pc_perception.runtime.gpu.operators import Tensor
+from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.runtime.plan import Step
 
 KERNELS = "kernels.cubin"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.runtime.cpu.ball_query import Graph
-from pc_perception.runtime.cpu.blocks import Blocks
 from pc_perception.runtime.gpu.operators import Operators, Tensor, Tiles
+from pc_perception.runtime.host.blocks import Blocks
+from pc_perception.runtime.host.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 
 from pc_perception import __version__
 from pc_perception.cloud.encoding import encode
-from pc_perception.cloud.fields import xyz_of
 from pc_perception.errors import BackendError, DeviceLostError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.runtime.cpu.backend import CpuBackend
@@ -22,10 +21,9 @@ from pc_perception.runtime.gpu.backend import KERNELS, GpuBackend, engine_name
 from pc_perception.runtime.gpu.device import Device
 from pc_perception.runtime.gpu.source import compile_kernels, source
 from pc_perception.runtime.model import Model
-from pc_perception.simulator import simulate
+from pc_perception.runtime.probe import probe_cloud
 
 MIN_AGREEMENT = {"fp32": 0.998, "fp16": 0.99}
-CHECK_SENSOR = "spinning16"
 _logger = logging.getLogger(__name__)
 
 
@@ -82,9 +80,9 @@ def _build(trt: Any, model: Model, precision: str) -> dict[str, bytes]:
 
 
 def compare_with_cpu(model: Model, executor: Executor) -> tuple[float, float]:
-    """On a simulated scan: the share of equal labels, and the mean difference in confidence."""
-    scan = simulate(1, CHECK_SENSOR)
-    points = encode(xyz_of(scan), scan["intensity"], fine=model.plan.isolated)
+    """On a made-up cloud: the share of equal labels, and the mean difference in confidence."""
+    cloud = probe_cloud()
+    points = encode(cloud[:, :3], cloud[:, 3], fine=model.plan.isolated)
     reference = Executor(model.plan, CpuBackend(1))
     try:
         (labels, confidence, _), (expected, sureness, _) = (

@@ -12,7 +12,7 @@ from pc_perception.cloud import encoding
 from pc_perception.errors import BackendError
 from pc_perception.resources import SHARE
 from pc_perception.runtime import geometry
-from pc_perception.runtime.cpu import tiling
+from pc_perception.runtime.host import block_keys, moments
 
 BLOCK_BYTES = 272
 ROW_STRIDE = -(-geometry.MAX_NEIGHBOURS // 32) * 32
@@ -25,8 +25,12 @@ def source() -> str:
     """All kernels as one translation unit, after the constants that they share with Python."""
     constants = {name: value for name, value in vars(geometry).items() if name.isupper()}
     constants |= {name: getattr(encoding, name) for name in _FROM_ENCODING}
-    constants |= {f"MOMENT_{name}": getattr(tiling, name) for name in _MOMENTS}
-    constants |= {"KEY_BITS": tiling.KEY_BITS, "BLOCK_BYTES": BLOCK_BYTES, "ROW_STRIDE": ROW_STRIDE}
+    constants |= {f"MOMENT_{name}": getattr(moments, name) for name in _MOMENTS}
+    constants |= {
+        "KEY_BITS": block_keys.KEY_BITS,
+        "BLOCK_BYTES": BLOCK_BYTES,
+        "ROW_STRIDE": ROW_STRIDE,
+    }
     scales = (f"{scale * encoding.UNITS_PER_M}f" for scale in constants.pop("FLOOR_SCALES_M"))
     lines = [
         f"#define {name} ({value}{'f' * isinstance(value, float)})"

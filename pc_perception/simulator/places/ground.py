@@ -14,12 +14,12 @@ _BARE_EARTH_SHARE = 0.12
 
 def asphalt(dice: Dice) -> Surface:
     """A road's surface."""
-    return Surface(ROAD, dice.uniform(0.1, 0.32), lumps_m=dice.uniform(0, 0.004))
+    return Surface(ROAD, dice.uniform(0.12, 0.34), lumps_m=dice.uniform(0, 0.004))
 
 
 def paving(dice: Dice) -> Surface:
     """A sidewalk's surface."""
-    return Surface(SIDEWALK, dice.uniform(0.2, 0.42), lumps_m=dice.uniform(0.001, 0.007))
+    return Surface(SIDEWALK, dice.uniform(0.2, 0.4), lumps_m=dice.uniform(0.001, 0.007))
 
 
 def grass(dice: Dice, wildness: float = 1.0) -> Surface:
@@ -27,9 +27,9 @@ def grass(dice: Dice, wildness: float = 1.0) -> Surface:
     is_bare = dice.chance(_BARE_EARTH_SHARE)
     return Surface(
         TERRAIN,
-        dice.uniform(0.2, 0.4) if is_bare else dice.uniform(0.3, 0.55),
-        rough_m=wildness * (0.02 if is_bare else dice.scale(0.025, 0.2)),
-        lumps_m=wildness * dice.scale(0.006, 0.035),
+        dice.uniform(0.2, 0.4) if is_bare else dice.uniform(0.26, 0.5),
+        rough_m=wildness * (0.02 if is_bare else dice.scale(0.015, 0.16)),
+        lumps_m=wildness * dice.scale(0.004, 0.025),
     )
 
 

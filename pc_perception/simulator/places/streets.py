@@ -8,7 +8,7 @@ from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.places import ground
 from pc_perception.simulator.site import Site, Span
 from pc_perception.simulator.solids import Solids, Surface
-from pc_perception.simulator.things import mixes, plants, structures, vehicles
+from pc_perception.simulator.things import Odds, mixes, plants, structures, vehicles
 
 _REACH_M = 60.0
 _BLOCK_DEPTH_M = 70.0
@@ -57,7 +57,7 @@ def street(style: Style, dice: Dice, sensor_height_m: float) -> Site:
         site.fixed.put(side, yaw=yaw)
     lanes = (1.2 - half, half - 1.2)
     if sensor_height_m > _ROOF_HEIGHT_M:
-        site.stand_robot((-5, 5), lanes, on=[ROAD], radius_m=1.3)
+        site.stand_robot((-5, 5), lanes, on=[ROAD], radius_m=2.0)
     elif dice.chance(_ON_ROAD_SHARE):
         site.stand_robot((-5, 5), lanes, on=[ROAD])
     else:
@@ -81,9 +81,9 @@ def _road(site: Site, half: float) -> None:
             site.fixed.slab(ground.PAINT, (x, x + 4), (-0.07, 0.07), crown + 0.002)
         for y in (0.4 - half, half - 0.4):
             site.fixed.slab(ground.PAINT, (-60, 60), (y - 0.07, y + 0.07), 0.2 * crown + 0.002)
-    for x in dice.spots(-40, 40, 3, 20):
+    for spot in dice.spots(-40, 40, 3, 20):
         patch = (dice.uniform(1, 8), dice.uniform(0.6, half), crown + 0.003)
-        site.fixed.box(ground.asphalt(dice), patch, (x, 0, 0))
+        site.fixed.box(ground.asphalt(dice), patch, (spot, 0, 0))
     if half > 4.5 and dice.chance(2 * _ISLAND_SHARE):
         surface = dice.choice([ground.paving, ground.grass])(dice)
         island = (dice.uniform(8, 70), dice.uniform(1.2, half - 2), crown + 0.12)
@@ -178,7 +178,7 @@ class _Block:
         x, y = middle
         if dice.chance(0.4 * share):
             self._solids.put(structures.fence(dice, length), (x, y, self._kerb), yaw)
-        if dice.chance(0.45 * share):
+        if dice.chance(0.55 * share):
             hedge = plants.hedge(dice, length * dice.uniform(0.5, 1))
             self._solids.put(hedge, (x, y + dice.uniform(0.4, 1), self._kerb), yaw)
 
@@ -192,9 +192,9 @@ def _populate(site: Site, style: Style, half: float, side: int) -> None:
         return side * (half + near), side * (half + far)
 
     parked_at = side * (half + dice.choice([-1, -1, -0.2, 1.1]))
-    for x in dice.spots(-_REACH_M, _REACH_M, 4.9, dice.scale(0.6, 60)):
+    for x in dice.spots(-_REACH_M, _REACH_M, 4.9, dice.scale(1.2, 200)):
         site.stand(dice.pick(mixes.VEHICLES)(dice), x, parked_at, dice.gauss(0, 0.04))
-    for x in dice.spots(-_REACH_M, _REACH_M, 7, dice.scale(10, 150)):
+    for x in dice.spots(-_REACH_M, _REACH_M, 7, dice.scale(20, 250)):
         moving = dice.pick({**mixes.VEHICLES, vehicles.rider: 5})(dice)
         site.stand(moving, x, side * dice.uniform(1.2, half - 1), dice.gauss(0, 0.05))
     for x in dice.spots(*along, 3, 14):
@@ -209,7 +209,9 @@ def _populate(site: Site, style: Style, half: float, side: int) -> None:
         site.stand(tree, x, avenue, dice.heading(), on=[SIDEWALK, TERRAIN])
     density = dice.uniform(*style.plants_per_100_m2)
     site.scatter(mixes.GREENERY, 12 * density, along, across(0.5, 14), on=[TERRAIN])
-    far_plants = {plants.tree: 2, plants.bush: 1}
+    border: Odds = {plants.weeds: 2, plants.bush: 1}
+    site.scatter(border, 3 * density, (-25, 25), across(0.5, 7), on=[TERRAIN])
+    far_plants: Odds = {plants.tree: 2, plants.bush: 1}
     site.scatter(far_plants, 8 * density, (-60, 60), across(14, 45), on=[TERRAIN])
     site.scatter({structures.shed: 1}, 2, along, across(7, 20))
     walkers = dice.uniform(*style.people) / 2

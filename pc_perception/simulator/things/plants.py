@@ -13,7 +13,7 @@ def leaves(dice: Dice, depth_m: float) -> Surface:
     """Foliage that a ray enters by about that depth."""
     return Surface(
         VEGETATION,
-        dice.uniform(0.25, 0.55),
+        dice.uniform(0.18, 0.52),
         depth_m=depth_m * dice.scale(0.5, 2),
         lumps_m=depth_m * dice.uniform(0.2, 0.8),
     )

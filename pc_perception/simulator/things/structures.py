@@ -16,7 +16,7 @@ _PARTS_OF_FACADE = {"balcony": 2, "bay": 2, "pipe": 2, "canopy": 1, "porch": 1}
 
 def masonry(dice: Dice, label: int = BUILDING) -> Surface:
     """Plaster, brick or concrete."""
-    return Surface(label, dice.uniform(0.18, 0.7), lumps_m=dice.uniform(0, 0.006))
+    return Surface(label, dice.uniform(0.15, 0.7), lumps_m=dice.scale(0.001, 0.015))
 
 
 def _facade(dice: Dice, wall: Surface, length: float, storeys: int) -> Solids:
@@ -131,7 +131,7 @@ def fence(dice: Dice, length: float, label: int = FENCE) -> Solids:
 def pole(dice: Dice) -> Solids:
     """A street lamp, a sign, a traffic light or a mast."""
     thing = Solids()
-    paint = Surface(POLE, dice.uniform(0.1, 0.5))
+    paint = Surface(POLE, dice.uniform(0.04, 0.5))
     kind = dice.pick({"lamp": 4, "sign": 5, "signal": 1, "mast": 1})
     girth = dice.uniform(0.06, 0.11) if kind == "sign" else dice.uniform(0.1, 0.26)
     height = dice.uniform(2, 3.6) if kind in ("sign", "signal") else dice.uniform(3.5, 9)

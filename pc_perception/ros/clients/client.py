@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from pc_perception.arrays import Array
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.errors import PerceptionError
 from pc_perception.ros.transport import confine_to_loopback, tune_process
 
@@ -21,7 +22,6 @@ try:
     from rclpy.qos import QoSProfile, ReliabilityPolicy
     from rclpy.signals import SignalHandlerOptions
     from sensor_msgs.msg import PointCloud2
-    from std_msgs.msg import Header
 
     from pc_perception.ros.messages import cloud_message
 except ImportError as error:
@@ -35,9 +35,7 @@ _START_TIMEOUT_S = 1800.0
 
 def stamped_message(records: Array, time_ns: int, frame: str = "lidar", height: int = 1) -> Any:
     """A PointCloud2 of contiguous records."""
-    header = Header(frame_id=frame)
-    header.stamp.sec, header.stamp.nanosec = divmod(time_ns, 10**9)
-    return cloud_message(header, records, height)
+    return cloud_message(Cloud(Scan(records, height), frame, time_ns))
 
 
 @contextmanager

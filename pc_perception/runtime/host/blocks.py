@@ -9,9 +9,9 @@ import numpy as np
 
 from pc_perception.arrays import Array, kernel, starts_of
 from pc_perception.cloud.encoding import within_block
-from pc_perception.runtime.cpu.tiling import rows_by_block
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import BLOCK_BUDGET, BLOCK_LEVEL
+from pc_perception.runtime.host.block_keys import rows_by_block
+from pc_perception.runtime.host.workspace import Workspace
 
 SCENE_LEVELS = tuple(BLOCK_BUDGET >> level for level in range(BLOCK_LEVEL))
 

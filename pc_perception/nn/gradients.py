@@ -3,7 +3,6 @@
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.runtime.cpu.ball_query import Graph
 from pc_perception.runtime.cpu.diffconv import score_shrinkage
 from pc_perception.runtime.cpu.simd import (
     full_like,
@@ -15,8 +14,9 @@ from pc_perception.runtime.cpu.simd import (
     total,
     where_greater,
 )
-from pc_perception.runtime.cpu.workspace import Workspace
 from pc_perception.runtime.geometry import CHANNEL_STEP, KEY_WIDTH
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 
 def diffconv_backward(

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pc_perception.arrays import Array, kernel, starts_of
-from pc_perception.runtime.cpu.ball_query import Graph
-from pc_perception.runtime.cpu.blocks import Blocks, first_extreme, squared_distances
-from pc_perception.runtime.cpu.exponential import small_exp
-from pc_perception.runtime.cpu.workspace import Workspace
+from pc_perception.runtime.host.blocks import Blocks, first_extreme, squared_distances
+from pc_perception.runtime.host.exponential import small_exp
+from pc_perception.runtime.host.graph import Graph
+from pc_perception.runtime.host.workspace import Workspace
 
 DILATIONS = ("none", "squared", "linear", "exponential")
 

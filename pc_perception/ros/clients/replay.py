@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pc_perception.cloud.pointcloud2 import stamp_ns
-from pc_perception.ros.client import Client
+from pc_perception.ros.clients.client import Client
 
 _LAST_ANSWER_S = 3.0
 

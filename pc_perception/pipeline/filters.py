@@ -1,0 +1,82 @@
+"""Named filters, which take some classes out of a cloud."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from pc_perception.arrays import Array
+from pc_perception.classes import GROUND_NAMES, Classes
+from pc_perception.cloud.encoding import INVALID_LABEL
+from pc_perception.errors import ConfigError
+from pc_perception.pipeline.ground_guard import stands_above_ground
+from pc_perception.settings import Settings, validate
+
+
+class Filter(Settings):
+    """Invalid points always go."""
+
+    drop: list[str] | None = Field(default=None, min_length=1, description="Classes to take out")
+    keep: list[str] | None = Field(
+        default=None, min_length=1, description="The only classes to leave in, instead of `drop`"
+    )
+    min_confidence: float = Field(
+        default=0.0,
+        ge=0,
+        le=1,
+        description="A point that is less sure counts as of no listed class",
+    )
+    ground_height_m: float = Field(
+        default=0.0,
+        ge=0,
+        description="A point that stands higher above the ground is never dropped; 0 for off",
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> "Filter":
+        if (self.drop is None) == (self.keep is None):
+            raise ValueError("give either `drop` or `keep`")
+        if self.keep and self.ground_height_m:
+            raise ValueError("`ground_height_m` guards the classes of `drop`, and not of `keep`")
+        return self
+
+    def keeps(self, points: Array, labels: Array, confidence: Array, classes: Classes) -> Array:
+        """(N,) bool, for an encoded cloud and its labels."""
+        least = np.full(INVALID_LABEL + 1, np.inf, np.float32)
+        least[classes.ids(self.drop or self.keep or ())] = self.min_confidence
+        listed = confidence >= least.take(labels)
+        if self.keep:
+            return listed
+        kept = ~listed & (labels != INVALID_LABEL)
+        if self.ground_height_m:
+            kept |= stands_above_ground(points, labels, listed, self.ground_height_m, classes)
+        return kept
+
+
+PRESETS = {
+    "static": Filter(drop=["vehicle", "cycle", "person"]),
+    "obstacles": Filter(drop=list(GROUND_NAMES), min_confidence=0.45, ground_height_m=0.07),
+}
+
+
+def presets_for(classes: Classes) -> dict[str, Filter]:
+    """The presets, each with those of its classes that a model has, if it has any."""
+    return {
+        name: preset.model_copy(update={"drop": known})
+        for name, preset in PRESETS.items()
+        if (known := classes.known(preset.drop or ()))
+    }
+
+
+def make_filter(name: str, given: Mapping[str, object], classes: Classes) -> Filter:
+    """From its settings, over those of the preset of that name. `keep` replaces a preset."""
+    preset = presets_for(classes).get(name)
+    if not (preset or given):
+        raise ConfigError(
+            f"the filter {name!r} needs `drop` or `keep`; for this model's classes, those built in "
+            f"are {', '.join(presets_for(classes)) or 'none'}"
+        )
+    defaults = preset.model_dump() if preset and "keep" not in given else {}
+    made = validate(Filter, defaults | dict(given), f"filter.{name}")
+    classes.ids(made.drop or made.keep or ())
+    return made

@@ -1,0 +1,236 @@
+"""The ground guard: finds the points that are called ground, and yet stand above it.
+
+The lowest point of each 25 cm cell stands for that cell. A plane is fitted to the cells of the 3 m
+window about each square metre, and fitted again without those that lie off it. A class that covers
+enough of a window has a plane of its own, so that a sidewalk does not stand above its road.
+"""
+
+import numpy as np
+
+from pc_perception.arrays import Array, kernel
+from pc_perception.classes import Classes
+from pc_perception.cloud.encoding import UNITS_PER_M
+
+_CELLS_PER_TILE = 4
+_CELL_UNITS = 410  # 25 cm
+_CELL_M = _CELL_UNITS / UNITS_PER_M
+_TILE_M = _CELLS_PER_TILE * _CELL_M
+_M_PER_UNIT = 1 / UNITS_PER_M
+_HASH = np.uint64(0x2545F4914F6CDD1D)
+_KEY_OFFSET = 1 << 23
+
+# A cell counts towards the next fit if it lies within these heights of the last.
+_ABOVE_M = (np.inf, 0.05, 0.035, 0.035)
+_BELOW_M = (np.inf, 0.4, 0.2, 0.2)
+# A class's own plane leaves out the cells that span more than this, as a kerb's face does.
+_FLAT_M = 0.085
+# Pulls a plane towards level, as that many cells a metre away would. Otherwise it would run through
+# a box and the one ring of returns behind it.
+_LEVELLING_WEIGHT = 2.0
+# A class is ground in its own right where it spreads farther than any pallet or lying person.
+_LEAST_CELLS = 8
+_LEAST_SPREAD_M2 = 0.42
+# Grass may stand higher than paving, where the window is mostly grass.
+_PREVAILING_SHARE = 0.7
+_ROUGH_CLASSES = ("terrain",)
+_ROUGH_FACTOR = 1.7
+# The sums that a plane is fitted from.
+_N, _X, _Y, _Z, _XX, _XY, _YY, _XZ, _YZ = range(9)
+
+
+def stands_above_ground(
+    points: Array, labels: Array, is_ground: Array, height_m: float, classes: Classes
+) -> Array:
+    """(N,) bool: those of an encoded cloud's ground points that stand higher above the rest."""
+    heights = np.full(len(classes.names), height_m)
+    heights[classes.ids(classes.known(_ROUGH_CLASSES))] *= _ROUGH_FACTOR
+    return _stands_above(points, labels, np.flatnonzero(is_ground), heights, height_m)
+
+
+@kernel
+def _slot(table: Array, key: int) -> int:
+    """Where a key is in an open hash table of (key, value) rows, or would go."""
+    # Unsigned, because the compiler may assume that a signed product does not overflow.
+    slot = int(np.int64(np.uint64(key) * _HASH >> np.uint64(36))) & (len(table) - 1)
+    while table[slot, 0] != key and table[slot, 0] >= 0:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@kernel
+def _key(x: int, y: int, layer: int) -> int:
+    return (x + _KEY_OFFSET) << 32 | (y + _KEY_OFFSET) << 8 | layer
+
+
+@kernel
+def _new_table(entries: int) -> Array:
+    size = 64
+    while size < 2 * entries:
+        size *= 2
+    return np.full((size, 2), -1, np.int64)
+
+
+@kernel
+def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
+    """Each row's cell. Each cell's lowest point in metres, its class, and whether it is flat."""
+    owner = np.empty(len(rows), np.int32)
+    room = 1 << 14
+    while True:
+        table = _new_table(room)
+        lowest = np.empty((room, 3))
+        highest = np.empty(room)
+        label = np.empty(room, np.int64)
+        count = cell = 0
+        last = -1
+        for index in range(len(rows)):
+            row = rows[index]
+            x = int(points[row, 0])
+            y = int(points[row, 1])
+            z = points[row, 2] * _M_PER_UNIT
+            key = _key(x // _CELL_UNITS, y // _CELL_UNITS, labels[row])
+            if key != last:
+                slot = _slot(table, key)
+                if table[slot, 0] < 0:
+                    if count == room:
+                        break
+                    table[slot, 0] = key
+                    table[slot, 1] = count
+                    lowest[count, 2] = np.inf
+                    highest[count] = -np.inf
+                    label[count] = labels[row]
+                    count += 1
+                cell = table[slot, 1]
+                last = key
+            owner[index] = cell
+            highest[cell] = max(highest[cell], z)
+            if z < lowest[cell, 2]:
+                lowest[cell, 0] = x * _M_PER_UNIT
+                lowest[cell, 1] = y * _M_PER_UNIT
+                lowest[cell, 2] = z
+        else:
+            is_flat = highest[:count] - lowest[:count, 2] < _FLAT_M
+            return owner, lowest[:count], label[:count], is_flat
+        room *= 8
+
+
+@kernel
+def _find_tiles(cells: Array, layers: Array) -> tuple[Array, Array, Array]:
+    """Each cell's tile, each tile's corner in metres, and the nine tiles of its layer around it."""
+    table = _new_table(len(cells))
+    owner = np.empty(len(cells), np.int64)
+    places = np.empty((len(cells), 3), np.int64)
+    count = 0
+    for cell in range(len(cells)):
+        x = int(np.floor(cells[cell, 0] / _TILE_M))
+        y = int(np.floor(cells[cell, 1] / _TILE_M))
+        key = _key(x, y, layers[cell])
+        slot = _slot(table, key)
+        if table[slot, 0] < 0:
+            table[slot, 0] = key
+            table[slot, 1] = count
+            places[count, 0] = x
+            places[count, 1] = y
+            places[count, 2] = layers[cell]
+            count += 1
+        owner[cell] = table[slot, 1]
+    around = np.empty((count, 9), np.int64)
+    for tile in range(count):
+        for step in range(9):
+            x = places[tile, 0] + step // 3 - 1
+            y = places[tile, 1] + step % 3 - 1
+            around[tile, step] = table[_slot(table, _key(x, y, places[tile, 2])), 1]
+    return owner, places, around
+
+
+@kernel
+def _fit(sums: Array, around: Array, planes: Array) -> None:
+    """Fill each tile's height at its corner, two slopes, and its cells if they spread widely."""
+    for tile in range(len(around)):
+        n = x = y = z = xx = xy = yy = xz = yz = 0.0
+        for step in range(9):
+            other = around[tile, step]
+            if other < 0:
+                continue
+            # The other tile's sums are about its own corner.
+            dx = (step // 3 - 1) * _TILE_M
+            dy = (step % 3 - 1) * _TILE_M
+            moved_x = sums[other, _X] + dx * sums[other, _N]
+            moved_y = sums[other, _Y] + dy * sums[other, _N]
+            n += sums[other, _N]
+            x += moved_x
+            y += moved_y
+            z += sums[other, _Z]
+            xx += sums[other, _XX] + dx * (sums[other, _X] + moved_x)
+            yy += sums[other, _YY] + dy * (sums[other, _Y] + moved_y)
+            xy += sums[other, _XY] + dx * sums[other, _Y] + dy * moved_x
+            xz += sums[other, _XZ] + dx * sums[other, _Z]
+            yz += sums[other, _YZ] + dy * sums[other, _Z]
+        if n == 0:
+            continue
+        xx += _LEVELLING_WEIGHT - x * x / n
+        yy += _LEVELLING_WEIGHT - y * y / n
+        xy -= x * y / n
+        xz -= x * z / n
+        yz -= y * z / n
+        slope_x = (xz * yy - yz * xy) / (xx * yy - xy * xy)
+        slope_y = (yz * xx - xz * xy) / (xx * yy - xy * xy)
+        spread = (xx + yy - 2 * _LEVELLING_WEIGHT) / n
+        planes[tile, 0] = (z - slope_x * x - slope_y * y) / n
+        planes[tile, 1] = slope_x
+        planes[tile, 2] = slope_y
+        planes[tile, 3] = n if n >= _LEAST_CELLS and spread >= _LEAST_SPREAD_M2 else 0
+
+
+@kernel
+def _surface(cells: Array, layers: Array, counted: Array) -> Array:
+    """For each cell: the ground's height under its lowest point, its slopes, and its support."""
+    owner, places, around = _find_tiles(cells, layers)
+    planes = np.zeros((len(around), 4))
+    sums = np.empty((len(around), 9))
+    surface = np.empty((len(cells), 4))
+    for fit in range(len(_ABOVE_M) + 1):
+        sums[:] = 0
+        for cell in range(len(cells)):
+            tile = owner[cell]
+            x = cells[cell, 0] - places[tile, 0] * _TILE_M
+            y = cells[cell, 1] - places[tile, 1] * _TILE_M
+            z = cells[cell, 2]
+            ground = planes[tile, 0] + planes[tile, 1] * x + planes[tile, 2] * y
+            if fit == len(_ABOVE_M):
+                surface[cell, 0] = ground
+                for column in range(1, 4):
+                    surface[cell, column] = planes[tile, column]
+            elif counted[cell] and -_BELOW_M[fit] < z - ground < _ABOVE_M[fit]:
+                for column, term in enumerate((1.0, x, y, z, x * x, x * y, y * y, x * z, y * z)):
+                    sums[tile, column] += term
+        if fit < len(_ABOVE_M):
+            _fit(sums, around, planes)
+    return surface
+
+
+@kernel
+def _stands_above(
+    points: Array, labels: Array, rows: Array, class_heights: Array, height_m: float
+) -> Array:
+    above = np.zeros(len(points), np.bool_)
+    if not len(rows):
+        return above
+    owner, cells, label, is_flat = _find_cells(points, labels, rows)
+    limit = _surface(cells, np.zeros_like(label), np.ones_like(is_flat))
+    own = _surface(cells, label, is_flat)
+    for cell in range(len(cells)):
+        limit[cell, 0] += height_m
+        if own[cell, 3]:
+            prevails = own[cell, 3] > _PREVAILING_SHARE * limit[cell, 3]
+            limit[cell, 0] = own[cell, 0] + (class_heights[label[cell]] if prevails else height_m)
+            limit[cell, 1] = own[cell, 1]
+            limit[cell, 2] = own[cell, 2]
+    for index in range(len(rows)):
+        row = rows[index]
+        cell = owner[index]
+        x = points[row, 0] * _M_PER_UNIT
+        y = points[row, 1] * _M_PER_UNIT
+        z = points[row, 2] * _M_PER_UNIT
+        rise = limit[cell, 1] * (x - cells[cell, 0]) + limit[cell, 2] * (y - cells[cell, 1])
+        above[row] = z > limit[cell, 0] + rise
+    return above

@@ -8,4 +8,5 @@ from pathlib import Path
 
 SHARE = Path(__file__).parent / "share"
 CONFIG = SHARE / "config"
-DEFAULT_MODEL = SHARE / "models" / "street.onnx"
+MODELS = SHARE / "models"
+DEFAULT_MODEL = MODELS / "street.onnx"

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import encode
 from pc_perception.nn.paper import PaperShape
 from pc_perception.nn.presets import SceneShape, geometry_of, logits_of
@@ -83,3 +84,10 @@ def calibrate(network: nn.Module, shape: SceneShape, train: Corpus, validation: 
     network.cpu().eval()
     _fit(network, shape, train, with_bias=True)
     _fit(network, shape, validation, with_bias=False)
+
+
+@torch.no_grad()
+def add_class_bias(network: nn.Module, classes: Classes, bias: dict[str, float]) -> None:
+    """Add to the named classes' logits, which trades their precision for recall."""
+    for index, amount in zip(classes.ids(bias), bias.values(), strict=True):
+        network.get_parameter("classify.bias")[index] += amount

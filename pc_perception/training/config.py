@@ -108,6 +108,7 @@ class TrainingConfig(Settings):
     label_smoothing: _Share = 0.0
     learning_rate: PositiveFloat = 0.012
     weight_decay: NonNegativeFloat = 0.05
+    class_bias: dict[str, float] = Field(default_factory=dict)
     checkpoint_every: PositiveInt = 500
 
     @model_validator(mode="before")

@@ -21,11 +21,11 @@ from pc_perception.nn.paper import PaperShape
 from pc_perception.nn.presets import SceneShape, build, logits_of
 from pc_perception.nn.street import StreetShape
 from pc_perception.nn.switches import Switches
-from pc_perception.resources import SHARE
+from pc_perception.resources import MODELS
 from pc_perception.runtime.host.workspace import Workspace, available_cores
 from pc_perception.training.batches import Batch, Batches
 from pc_perception.training.block_batches import BlockBatches, ShapeBatches, shapes_of
-from pc_perception.training.calibration import calibrate
+from pc_perception.training.calibration import add_class_bias, calibrate
 from pc_perception.training.checkpoint import Checkpoint
 from pc_perception.training.config import TrainingConfig
 from pc_perception.training.history import History
@@ -34,7 +34,7 @@ from pc_perception.training.optimiser import optimisers, rate_factor
 from pc_perception.training.sources import Corpus
 
 VALIDATION_SCENES = 1_000_000
-_BUDGET_KEYS = {"format_version", "steps", "minutes", "checkpoint_every", "validation"}
+_BUDGET_KEYS = {"format_version", "class_bias", "steps", "minutes", "checkpoint_every", "validation"}
 _CLASS_WEIGHT_POWER = 0.2
 _MAX_GRADIENT_NORM = 2.0
 _logger = logging.getLogger(__name__)
@@ -52,6 +52,7 @@ class Trainer:
         threads: int | None = None,
     ) -> None:
         self._config, self._folder, self._stack = config, folder, stack
+        config.model_classes.ids(config.class_bias)
         self._device, self.rank = _join(device, stack)
         cores = threads or max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
         # A GPU waits for data, so it gets the cores as loaders. On a CPU they go to the network.
@@ -108,6 +109,7 @@ class Trainer:
         finished = replace(self._checkpoint, run=None)
         if isinstance(finished.shape, SceneShape) and self._corpus and self.validation:
             calibrate(self.network, finished.shape, self._corpus, self.validation)
+        add_class_bias(self.network, self._config.model_classes, self._config.class_bias)
         finished.save(self._folder / "model.pt")
         if settings := unserved(finished.shape):
             _logger.info("not exported: the runtime does not serve %s", ", ".join(settings))
@@ -226,7 +228,7 @@ def _starting_point(config: TrainingConfig, folder: Path) -> Checkpoint:
         shape = config.network or StreetShape()
         return Checkpoint(shape, classes, build(shape, len(classes.names)))
     path = Path(config.start_from)
-    source = Checkpoint.load(path if path.suffix else SHARE / "models" / f"{path}.pt")
+    source = Checkpoint.load(path if path.suffix else MODELS / f"{path}.pt")
     if config.network not in (None, source.shape):
         raise ConfigError(f"`network` differs from that of {config.start_from}: leave it out")
     return source.for_classes(classes)

@@ -24,10 +24,10 @@ class Place:
         """A crowded place has people, their look-alikes and low things close to the robot."""
         site = self.make(dice, sensor_height_m)
         if crowded:
-            site.surround_robot(mixes.PEOPLE, dice.randint(0, 3), _NEAREST_PERSON_M, 3)
+            site.surround_robot(mixes.CLOSE_PEOPLE, dice.randint(1, 5), _NEAREST_PERSON_M, 3.2)
             site.surround_robot(mixes.PEOPLE, dice.randint(0, 6), 2.5, 14)
             others = mixes.LOOSE_FURNITURE if self.indoors else mixes.STREET_FURNITURE
-            site.surround_robot(others, dice.randint(1, 9), 0.9, 10)
+            site.surround_robot(others, dice.randint(1, 9), 1.1, 10)
             site.surround_robot(mixes.LOW_THINGS, dice.randint(0, 6), 1, 12)
         return site
 

@@ -200,7 +200,7 @@ def _populate(site: Site, style: Style, half: float, side: int) -> None:
     for x in dice.spots(*along, 3, 14):
         car = dice.pick(mixes.VEHICLES)(dice)
         site.stand(car, x, dice.uniform(*across(5, 14)), math.pi / 2, on=[ROAD, SIDEWALK])
-    for x in dice.spots(-_REACH_M, _REACH_M, 2, dice.uniform(5, 16)):
+    for x in dice.spots(-_REACH_M, _REACH_M, 2, dice.uniform(3, 12)):
         y = dice.uniform(*across(0.3, dice.choice([0.8, 4])))
         site.stand(structures.pole(dice), x, y, dice.heading(), on=[SIDEWALK, TERRAIN])
     avenue = dice.uniform(*across(0.6, 2.5))

@@ -22,6 +22,7 @@ PEOPLE: Odds = {
     people.sitting: 0.7,
     people.lying: 2,
 }
+CLOSE_PEOPLE: Odds = {**PEOPLE, people.walking: 14, people.group: 4}
 VEHICLES: Odds = {vehicles.car: 16, vehicles.van: 3, vehicles.lorry: 1}
 LOW_THINGS: Odds = {
     clutter.box: 4,
@@ -39,11 +40,11 @@ STREET_FURNITURE: Odds = {
     plants.shrub: 2.5,
     plants.staked_tree: 1.5,
     structures.bollard: 1.5,
-    structures.pole: 2,
+    structures.pole: 3,
     clutter.litter_bin: 3,
     clutter.cabinet: 1.5,
-    clutter.hydrant: 1.5,
-    clutter.board: 1,
+    clutter.hydrant: 0.8,
+    clutter.board: 0.6,
     clutter.trolley: 0.5,
     clutter.junk: 1,
     partial(clutter.potted_plant, label=VEGETATION): 1,

@@ -9,6 +9,7 @@ from pc_perception.simulator.solids import Solids, Surface
 _STOREY_M = 3.0
 _SIGN = Surface(POLE, 0.98)
 _PITCHED_ROOF_SHARE = 0.6
+_TWO_POSTS_SHARE = 0.12
 _PLINTH_SHARE = 0.4
 _SHOP_FRONT_SHARE = 0.3
 _PARTS_OF_FACADE = {"balcony": 2, "bay": 2, "pipe": 2, "canopy": 1, "porch": 1}
@@ -133,9 +134,14 @@ def pole(dice: Dice) -> Solids:
     thing = Solids()
     paint = Surface(POLE, dice.uniform(0.04, 0.5))
     kind = dice.pick({"lamp": 4, "sign": 5, "signal": 1, "mast": 1})
-    girth = dice.uniform(0.06, 0.11) if kind == "sign" else dice.uniform(0.1, 0.26)
-    height = dice.uniform(2, 3.6) if kind in ("sign", "signal") else dice.uniform(3.5, 9)
+    girth = dice.uniform(0.06, 0.15) if kind == "sign" else dice.uniform(0.1, 0.26)
+    height = dice.triangular(1.2, 3.8, 2.8) if kind in ("sign", "signal") else dice.uniform(3.5, 9)
     thing.rod(paint, (0, 0, -0.1), (dice.gauss(0, 0.04), dice.gauss(0, 0.04), height), girth)
+    if kind == "sign" and dice.chance(_TWO_POSTS_SHARE):
+        apart = dice.uniform(0.5, 1.6)
+        thing.cylinder(paint, (girth, girth, height), (0, apart, 0))
+        thing.box(_SIGN, (0.03, apart + 0.3, 0.4 * height), (girth / 2, apart / 2, 0.6 * height))
+        return thing
     if kind == "lamp":
         arm = dice.uniform(0.3, 2)
         thing.box(paint, (0.25, arm, 0.15), (0, arm / 2 - 0.15, height))
@@ -144,7 +150,7 @@ def pole(dice: Dice) -> Solids:
     top = min(height, 3.4)
     for _ in range(dice.randint(1, 2) if kind == "sign" else dice.choice([0, 0, 1])):
         plate = (0.03, dice.uniform(0.35, 1.0), dice.uniform(0.3, 0.85))
-        top -= plate[2] + 0.03
+        top = max(top - plate[2] - 0.03, 0.5)
         face = dice.choice([_SIGN, _SIGN, paint])
         thing.box(face, plate, (girth / 2, 0, top), rounding=dice.choice([0, 0.9]))
     return thing

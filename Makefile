@@ -28,7 +28,7 @@ test-gpu: $(JETPACK_VENV)/.gpu $(VENV)/.development
 
 # Installs from a wheel, from git and with colcon; Ray; torchrun.
 test-slow: $(VENV)/.development
-	$(VENV)/bin/pip install --quiet -e '.[ray]' colcon-core colcon-python-setup-py colcon-ros
+	$(VENV)/bin/pip install --quiet -e '.[map,ray]' colcon-core colcon-python-setup-py colcon-ros
 	$(VENV)/bin/pytest -m slow
 
 $(VENV)/.runtime: setup.py

@@ -67,5 +67,7 @@ STREET = Classes(tuple(_STREET), tuple(_STREET.values()))
 ) = range(len(STREET.names))
 PAVING = ("road", "sidewalk", "floor")
 GROUND = (*PAVING, "terrain")
+# What can come and go, and is reported as objects.
+THINGS = ("person", "vehicle", "cycle", "object")
 # What counts as ground in any model, users' own included.
 GROUND_NAMES = (*GROUND, "ground")

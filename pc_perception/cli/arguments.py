@@ -8,6 +8,7 @@ from typing import Any
 from pc_perception import __version__
 from pc_perception.labelling import FILE_FORMATS
 
+_SHORTEST_M = 0.01
 INTERFACES = ("python", "file", "bag", "node", "start", "map", "train", "limits")
 
 
@@ -26,6 +27,12 @@ def _number(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text} is not a finite number")
 
 
+def _length(text: str) -> float:
+    if _number(text) < _SHORTEST_M:
+        raise argparse.ArgumentTypeError(f"{text} is not a length of at least {_SHORTEST_M} m")
+    return float(text)
+
+
 def build_parser() -> argparse.ArgumentParser:
     """The whole command line."""
     parser = argparse.ArgumentParser(
@@ -33,7 +40,18 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add in (_demo, _segment, _evaluate, _make_bag, _pick, _train, _export, _engine, _benchmark):
+    for add in (
+        _demo,
+        _segment,
+        _map,
+        _evaluate,
+        _make_bag,
+        _pick,
+        _train,
+        _export,
+        _engine,
+        _benchmark,
+    ):
         add(commands)
     return parser
 
@@ -55,6 +73,7 @@ def _model_options(parser: Any, *, backend: bool = True) -> None:
 
 def _input_options(parser: Any, about: str) -> None:
     parser.add_argument("input", type=Path, metavar="IN", help=about)
+    parser.set_defaults(odometry=None, poses=None)
     group = parser.add_argument_group("input")
     group.add_argument("--topic", help="needed if a bag has several cloud topics")
     group.add_argument(
@@ -79,7 +98,21 @@ def _input_options(parser: Any, about: str) -> None:
             help=f"leave out points {where} from the cloud's origin",
         )  # fmt: skip
     group.add_argument("--intensity-field", metavar="NAME", help="a field's name, auto or none")
+    group.add_argument(
+        "--no-fuse",
+        dest="fuse",
+        action="store_false",
+        help="label each cloud by itself, poses or not",
+    )
     group.add_argument("--units", help="m, cm, mm, ft or us-ft; by default the file's own, or m")
+
+
+def _pose_options(parser: Any, odometry: str | None) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--poses", type=Path, metavar="FILE", help="a KITTI or TUM trajectory")
+    group.add_argument(
+        "--odometry", metavar="TOPIC", default=odometry, help="a bag's poses, in place of its TF's"
+    )
 
 
 def _output_options(parser: Any, about: str, **options: Any) -> None:
@@ -97,7 +130,7 @@ def _demo(commands: Any) -> None:
         commands, "demo", "start the node, send it scans over DDS, and save a picture"
     )
     parser.add_argument(
-        "input", type=Path, nargs="?", metavar="SCAN", help="a simulated street by default"
+        "input", type=Path, nargs="?", metavar="SCAN", help="a simulated drive by default"
     )
     parser.add_argument("--seconds", type=_count, default=3)
     _output_options(parser, "the picture; demo.png, which is replaced, by default")
@@ -118,9 +151,40 @@ def _segment(commands: Any) -> None:
         "--ground-height", type=_number, metavar="METRES",
         help="with --filter: ground that stands higher above the rest stays in",
     )  # fmt: skip
+    parser.add_argument(
+        "--add", nargs="+", default=(), choices=("objects", "tracks", "markers", "costmap"),
+        help="also write these topics of the node into the bag",
+    )  # fmt: skip
     parser.add_argument("--workers", type=_count, help="processes for a folder of many inputs")
     parser.add_argument(
         "--ray", metavar="ADDRESS", help="spread a folder's inputs over a Ray cluster"
+    )
+    _model_options(parser)
+
+
+def _map(commands: Any) -> None:
+    parser = _command(
+        commands, "map", "make one labelled map of a drive, without its moving things"
+    )
+    _input_options(parser, "a bag, or a folder of consecutive scans")
+    _pose_options(parser, "auto")
+    _output_options(parser, "a .pcd .ply .las .laz or .png, or a .yaml for Nav2", required=True)
+    parser.add_argument(
+        "--voxel",
+        type=_length,
+        default=0.1,
+        metavar="METRES",
+        help="the spacing of points or cells",
+    )
+    parser.add_argument(
+        "--robot-height", type=_length, default=2.0, metavar="METRES",
+        help="for Nav2: what hangs higher is no obstacle",
+    )  # fmt: skip
+    parser.add_argument(
+        "--keep-out",
+        nargs="*",
+        metavar="CLASS",
+        help="for Nav2's mask; road and terrain by default",
     )
     _model_options(parser)
 
@@ -131,6 +195,7 @@ def _evaluate(commands: Any) -> None:
         parser, "a bag, a scan or a folder. With --class-map or --label-field, a labelled one"
     )
     _truth_options(parser)
+    _pose_options(parser, None)
     _output_options(
         parser, "a folder for report.json and report.html; by default a new evaluation-N"
     )

@@ -20,7 +20,8 @@ def model_settings(options: Namespace) -> dict[str, Any]:
 
 def input_options(options: Namespace) -> InputOptions:
     """Which clouds to read, and the frames to locate them in."""
-    return InputOptions(options.topic, Frames(options.base_frame, options.fixed_frame))
+    frames = Frames(options.base_frame, options.fixed_frame)
+    return InputOptions(options.topic, frames, options.odometry, options.poses)
 
 
 def input_settings(options: Namespace) -> InputSettings:

@@ -54,5 +54,6 @@ def _task(options: Namespace) -> Task:
         input_settings(options),
         options.filter,
         {} if height is None else {"ground_height_m": height},
+        tuple(dict.fromkeys(options.add)),
         options.force,
     )

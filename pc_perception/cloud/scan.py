@@ -42,3 +42,4 @@ class Cloud:
     time_ns: int = 0  # when it was recorded
     from_file: bool = False  # then it has no header of its own, and nothing to do with the last
     ids: Array | None = None
+    instances: Array | None = None  # the true ones, with 0 for none

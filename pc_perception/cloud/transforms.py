@@ -13,6 +13,7 @@ from pc_perception.cloud.mount import rotation_from_quaternion
 from pc_perception.errors import TransformError
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
+ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
 _KEPT_NS = 10 * 10**9
 _MOST_KEPT = 4000
 # A transform that is older than its link's newest by this much means that time has jumped back.
@@ -77,18 +78,22 @@ class _Link:
         """Interpolated. A stamp on another clock gets the newest transform."""
         stamps = self.stamps
         if self.is_static:
-            return Lookup(_matrix(self.transforms[-1]), 0.0)
+            return Lookup(matrix_of(self.transforms[-1]), 0.0)
         if stamp_ns >= stamps[-1]:
-            return Lookup(_matrix(self.transforms[-1]), (stamp_ns - stamps[-1]) / 1e9)
+            return Lookup(matrix_of(self.transforms[-1]), (stamp_ns - stamps[-1]) / 1e9)
         if stamp_ns <= stamps[0]:
             nearest = 0 if stamps[0] - stamp_ns < _JUMP_NS else -1
-            return Lookup(_matrix(self.transforms[nearest]), (stamp_ns - stamps[0]) / 1e9)
+            return Lookup(matrix_of(self.transforms[nearest]), (stamp_ns - stamps[0]) / 1e9)
         after = bisect_left(stamps, stamp_ns)
         way = (stamp_ns - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
-        return Lookup(_matrix(_between(*self.transforms[after - 1 : after + 1], way=way)), 0.0)
+        return Lookup(
+            matrix_of(transform_between(*self.transforms[after - 1 : after + 1], way=way)), 0.0
+        )
 
 
-def _between(first: Transform, second: Transform, *, way: float) -> Transform:
+def transform_between(
+    first: Transform | Array, second: Transform | Array, *, way: float
+) -> Transform:
     """Straight between the positions, and along the shorter arc between the orientations."""
     start, end = np.array(first), np.array(second)
     cosine = start[3:] @ end[3:] / np.linalg.norm(start[3:]) / np.linalg.norm(end[3:])
@@ -98,7 +103,8 @@ def _between(first: Transform, second: Transform, *, way: float) -> Transform:
     return (*(start[:3] + way * (end[:3] - start[:3])), *turn)
 
 
-def _matrix(transform: Transform) -> Array:
+def matrix_of(transform: Transform | Array) -> Array:
+    """4 x 4."""
     matrix = np.eye(4)
     matrix[:3, :3] = rotation_from_quaternion(*transform[3:])
     matrix[:3, 3] = transform[:3]
@@ -121,8 +127,15 @@ class TransformTree:
         """Take a TFMessage's CDR bytes."""
         reader = CdrReader(data, TF_TYPE)
         for _ in range(reader.integer()):
-            stamp_ns, parent = reader.header()
-            self.add(parent, reader.text(), stamp_ns, reader.numbers("d", 7), static=static)
+            self._add_next(reader, static=static)
+
+    def add_odometry(self, data: bytes | memoryview) -> None:
+        """Take an Odometry message's CDR bytes, which start as a transform's do."""
+        self._add_next(CdrReader(data, ODOMETRY_TYPE), static=False)
+
+    def _add_next(self, reader: CdrReader, *, static: bool) -> None:
+        stamp_ns, parent = reader.header()
+        self.add(parent, reader.text(), stamp_ns, reader.numbers("d", 7), static=static)
 
     def add(
         self, parent: str, child: str, stamp_ns: int, transform: Transform, *, static: bool

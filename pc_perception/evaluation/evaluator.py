@@ -39,7 +39,8 @@ class Evaluator:
     """Without a class map there is no ground truth, and everything else is reported."""
 
     def __init__(self, classes: Classes, class_map: ClassMap | None) -> None:
-        self.classes, self._class_map = classes, class_map
+        self.classes = classes
+        self.class_map = class_map
         groups = class_map.groups(classes) if class_map else None
         self.confusion = Confusion(classes, groups)
         self._by_range = [Confusion(classes, groups) for _ in RANGES_M]
@@ -60,8 +61,8 @@ class Evaluator:
         with np.errstate(invalid="ignore", over="ignore"):
             distance = np.hypot(xyz[:, 0], xyz[:, 1])
         badness = 100 * (1 - float(confidence[valid].mean()))
-        if self._class_map and cloud.ids is not None:
-            truth = self._class_map.class_sets(cloud.ids, self.classes)
+        if self.class_map and cloud.ids is not None:
+            truth = self.class_map.class_sets(cloud.ids, self.classes)
             self.confusion.add(truth, labels)
             for (near, far), confusion in zip(RANGES_M, self._by_range, strict=True):
                 within = (distance >= near) & (distance < far)

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from pc_perception.cloud.fields import xyz_of
 from pc_perception.cloud.scan import Cloud
 from pc_perception.evaluation.evaluator import Evaluator
+from pc_perception.evaluation.objects import Flicker, ObjectScores
 from pc_perception.evaluation.placements import score_placements
 from pc_perception.evaluation.robustness import robustness
 from pc_perception.evaluation.truth import TrueScan, true_scans
@@ -25,6 +27,8 @@ def score(
     warm_up(segmenter)
     pipeline = Pipeline(segmenter, **settings.model_dump())
     findings = Findings()
+    objects = ObjectScores()
+    flicker = Flicker()
     for cloud in tqdm(clouds, unit="cloud", leave=False):
         start = time.perf_counter()
         frame = pipeline.process_cloud(cloud)
@@ -32,10 +36,16 @@ def score(
         findings.note(frame, cloud.name)
         xyz = frame.levelled(xyz_of(cloud.scan.records))
         evaluator.add(cloud, xyz, frame.labels, frame.confidence, latency_ms)
+        flicker.add(frame)
+        if evaluator.class_map and cloud.ids is not None and cloud.instances is not None:
+            truth = evaluator.class_map.class_sets(cloud.ids, segmenter.classes)
+            objects.add(frame, truth, np.maximum(cloud.instances, 0))
     return {
         "backend": segmenter.backend,
         "levelled_by": dict(findings.levelled_by),
         "doubts": list(findings.doubts.values()),
+        **objects.summary(),
+        **flicker.summary(),
     }
 
 

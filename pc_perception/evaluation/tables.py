@@ -42,6 +42,21 @@ def summary_tables(summary: dict[str, Any]) -> dict[str, Table]:
             *([kind, *(f"{v:.0f}" for v in found.values())] for kind, found in placements.items()),
             ["paving within 15 m", "", "", "", "", f"{summary['paving_in_obstacles']:.1f}"],
         ]
+    if objects := summary.get("objects"):
+        tables["Objects within 25 m"] = [
+            ["class", "true", "% recall", "% precision"],
+            *(
+                [name, str(o["true"]), f"{o['recall']:.1f}", f"{o['precision']:.1f}"]
+                for name, o in objects.items()
+            ),
+        ]
+    if "flicker" in summary:
+        tables["Over time"] = [
+            ["measure", "value"],
+            ["flicker, % a scan", f"{summary['flicker']:.1f}"],
+        ]
+        if summary.get("id_switches") is not None:
+            tables["Over time"].append(["id switches", str(summary["id_switches"])])
     sources = [[source, str(count)] for source, count in summary["levelled_by"].items()]
     tables["Levelling"] = [["levelled by", "clouds"], *sources]
     counts = summary["points_per_class"] | {"(invalid)": summary["invalid_points"]}

@@ -11,6 +11,7 @@ from pc_perception.errors import FileError
 from pc_perception.files.bags import Bag, is_bag
 from pc_perception.files.bags.clouds import BagClouds
 from pc_perception.files.formats import read_scan, scans_under
+from pc_perception.files.poses import with_poses
 
 # Files have no times. They are given those of a 10 Hz sensor.
 FILE_PERIOD_NS = 100_000_000
@@ -18,10 +19,12 @@ FILE_PERIOD_NS = 100_000_000
 
 @dataclass(frozen=True)
 class InputOptions:
-    """Which of a bag's clouds to read, and the frames to locate them in."""
+    """Which of a bag's clouds to read, and what to locate them by: TF, odometry or a file."""
 
     topic: str | None = None
     frames: Frames = field(default_factory=Frames)
+    odometry: str | None = None
+    poses: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Clouds:
     def __iter__(self) -> Iterator[Cloud]:
         return self.iterate()
 
+    def posed_by(self, path: Path | None) -> "Clouds":
+        """With the poses of a file, if one is given."""
+        if path is None:
+            return self
+        return replace(self, iterate=lambda: with_poses(self, self.count, path))
+
 
 def file_cloud(path: Path, index: int = 0) -> Cloud:
     """One scan file."""
@@ -49,8 +58,10 @@ def open_clouds(path: Path, options: InputOptions, stack: ExitStack) -> Clouds:
     """A bag stays open until the stack is closed."""
     if is_bag(path):
         bag = stack.enter_context(Bag(path))
-        clouds = BagClouds(bag, options.topic, options.frames)
-        return Clouds(bag.count(clouds.topic), clouds.__iter__, clouds.skipped)
+        clouds = BagClouds(bag, options.topic, options.frames, options.odometry)
+        return Clouds(bag.count(clouds.topic), clouds.__iter__, clouds.skipped).posed_by(
+            options.poses
+        )
     paths = scans_under(path) if path.is_dir() else [path]
     if not paths:
         raise FileError(f"{path} is not a bag, and holds no scans")
@@ -60,4 +71,4 @@ def open_clouds(path: Path, options: InputOptions, stack: ExitStack) -> Clouds:
             name = file.relative_to(path if path.is_dir() else path.parent)
             yield replace(file_cloud(file, index), name=str(name))
 
-    return Clouds(len(paths), iterate, set())
+    return Clouds(len(paths), iterate, set()).posed_by(options.poses)

@@ -20,6 +20,7 @@ from pc_perception.files.clouds import Clouds, InputOptions, file_cloud, open_cl
 from pc_perception.files.formats import is_chosen, reading, scans_under
 from pc_perception.files.raw import read_labels
 
+_INSTANCES = "instance"
 _LAS_CLASSES = "classification"
 _LABEL_FIELDS = ("label", "labels", "class", "semantic", "objtag", _LAS_CLASSES)
 
@@ -107,10 +108,14 @@ def _lidarseg_files(root: Path) -> dict[Path, Path]:
 
 def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cloud:
     records = cloud.scan.records
+    instances = None
     if labels is None:
         ids = label_ids(records, field)
+        instances = label_ids(records, _INSTANCES) if find_field(records, [_INSTANCES]) else None
+    elif labels.suffix == ".label":
+        ids, instances = read_labels(labels)
     else:
-        ids = read_labels(labels) if labels.suffix == ".label" else np.fromfile(labels, np.uint8)
+        ids = np.fromfile(labels, np.uint8)
     if ids is None:
         raise ValueError(f"it has no label field among {', '.join(records.dtype.names or ())}")
     if len(ids) != len(records):
@@ -119,7 +124,7 @@ def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cl
     is_own_truth = labels is None and (field or find_field(records, _LABEL_FIELDS)) == _LAS_CLASSES
     if is_own_truth and scan.excluded is not None:  # then 7 and 18 are ids, and do not mean noise
         scan = replace(scan, excluded=records["withheld"] != 0)
-    return replace(cloud, scan=scan, ids=ids)
+    return replace(cloud, scan=scan, ids=ids, instances=instances)
 
 
 def _load_file(path: Path, labels: Path | None, field: str | None, index: int) -> Cloud:
@@ -142,7 +147,10 @@ def labelled_clouds(
     """The same clouds as `labelled_frames`, for reading in order."""
     if not is_bag(root):
         frames = labelled_frames(root, options, stack, field)
-        return Clouds(len(frames), lambda: (replace(f.load(), name=f.name) for f in frames), set())
+        loaded = Clouds(
+            len(frames), lambda: (replace(f.load(), name=f.name) for f in frames), set()
+        )
+        return loaded.posed_by(options.poses)
     clouds = open_clouds(root, options, stack)
 
     def iterate() -> Iterator[Cloud]:

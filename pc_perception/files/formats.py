@@ -1,5 +1,6 @@
 """Picks a scan's reader by its extension, and turns that library's failures into one error."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -38,13 +39,20 @@ def read_scan(path: Path) -> Scan:
 
 def scans_under(folder: Path) -> list[Path]:
     """Every scan file below a folder, sorted, without hidden files and folders."""
-    return sorted(
+    found = (
         path
         for path in folder.rglob("*")
         if path.suffix.lower() in SCAN_FORMATS
         and path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+    return sorted(found, key=natural_order)
+
+
+def natural_order(path: Path) -> list[list[int | str]]:
+    """A key under which 2 comes before 10."""
+    pieces = (re.split(r"(\d+)", part) for part in path.parts)
+    return [[int(text) if text.isdecimal() else text for text in part] for part in pieces]
 
 
 def is_chosen(path: Path, include: tuple[str, ...], exclude: tuple[str, ...]) -> bool:

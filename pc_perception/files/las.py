@@ -1,6 +1,7 @@
 """LAS and LAZ. Labels go into extra dimensions, so `classification` stays as it was."""
 
 import copy
+import multiprocessing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,9 @@ _UNITS_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 
 def read(path: Path) -> Scan:
     """Coordinates come as float64, in the file's own unit."""
-    las = laspy.read(path)
+    # A forked loader process lacks the decompressor's threads, and would wait for them for ever.
+    backend = laspy.LazBackend.Lazrs if multiprocessing.parent_process() else None
+    las = laspy.read(path, laz_backend=backend)
     _check_whole(len(las.points), las.header)
     return _scan(las.points, las.header, las.point_format.dimension_names)
 

@@ -30,6 +30,7 @@ def read(path: Path) -> Scan:
     return Scan(data.view(layout))
 
 
-def read_labels(path: Path) -> Array:
-    """Class ids without the instance ids of the upper 16 bits."""
-    return np.frombuffer(path.read_bytes(), "<u4") & 0xFFFF
+def read_labels(path: Path) -> tuple[Array, Array]:
+    """The class ids of the lower 16 bits, and the instance ids of the upper."""
+    packed = np.frombuffer(path.read_bytes(), "<u4")
+    return packed & 0xFFFF, packed >> 16

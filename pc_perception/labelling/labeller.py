@@ -16,8 +16,9 @@ from pc_perception.errors import CloudError, ConfigError, FileError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.bags import Bag, is_bag
 from pc_perception.files.bags.clouds import BagClouds
+from pc_perception.files.bags.content import serialise_content
 from pc_perception.files.bags.topics import Topic
-from pc_perception.files.bags.writer import serialise_cloud, write_bag
+from pc_perception.files.bags.writer import FILE_FRAME, BagWriter, serialise_cloud, write_bag
 from pc_perception.files.clouds import InputOptions, open_clouds
 from pc_perception.files.formats import SCAN_FORMATS, reading
 from pc_perception.labelling.jobs import BAG, Job, check_apart, check_replaceable
@@ -25,9 +26,11 @@ from pc_perception.labelling.outputs import labelled_scan, write_cloud, writing
 from pc_perception.pipeline import Frame, InputSettings, Pipeline
 from pc_perception.pipeline.filters import make_filter
 from pc_perception.pipeline.findings import Findings
+from pc_perception.pipeline.products import PRODUCTS
 from pc_perception.segmenter import Segmenter
 
 _Item = TypeVar("_Item")
+_NODE = "/segmenter"
 _LEAST_POINTS_FOR_A_BAR = 2_000_000
 _logger = logging.getLogger(__name__)
 
@@ -40,6 +43,7 @@ class Task:
     settings: InputSettings = field(default_factory=InputSettings)
     filter_name: str | None = None
     filter_settings: dict[str, object] = field(default_factory=dict)
+    products: tuple[str, ...] = ()  # the topics to add to a bag
     force: bool = False
 
     def check(self, classes: Classes) -> None:
@@ -71,6 +75,8 @@ class Labeller:
         """Write the job's output, whole or not at all."""
         if self._task.filter_name and job.format == "label":
             raise ConfigError("a .label file has a label for every point, so it takes no filter")
+        if self._task.products and job.format != BAG:
+            raise ConfigError("only a bag has room for more topics")
         return _Run(self._segmenter, self._task, job, self._progress).write()
 
 
@@ -104,9 +110,13 @@ class _Run:
     def _process(self, cloud: Cloud) -> Frame:
         return self._findings.note(self._pipeline.process_cloud(cloud), self._job.source)
 
-    def _as_published(self, cloud: Cloud) -> Scan:
-        """As the node's labelled topic has it, or its filtered one."""
+    def _publish(self, cloud: Cloud, writer: BagWriter) -> Scan:
+        """Write the further topics. Returns the labelled or filtered cloud, as the node has it."""
         frame = self._process(cloud)
+        for name in self._task.products:
+            product = PRODUCTS[name]
+            data = serialise_content(product.type_name, product.content(frame, cloud.stamp_ns))
+            writer.write(Topic(f"{_NODE}/{name}", product.type_name), cloud.time_ns, data)
         if self._task.filter_name:
             return cloud.scan.only(frame.kept(self._task.filter_name))
         return labelled_scan(cloud.scan, frame, self._classes)
@@ -119,7 +129,8 @@ class _Run:
     def _bag_to_bag(self, stack: ExitStack) -> None:
         source = self._job.source
         bag = stack.enter_context(Bag(source))
-        clouds = BagClouds(bag, self._task.options.topic, self._task.options.frames)
+        options = self._task.options
+        clouds = BagClouds(bag, options.topic, options.frames)
         # A CustomMsg has no room for labels, and SLAM needs it as it is.
         name = f"filtered/{self._task.filter_name}" if self._task.filter_name else "labeled"
         beside = Topic(f"{clouds.topic}/{name}", CLOUD_TYPE)
@@ -132,7 +143,7 @@ class _Run:
                 if not replaces:
                     writer.write(message.topic, message.time_ns, message.data)
                 if cloud is not None:
-                    data = serialise_cloud(replace(cloud, scan=self._as_published(cloud)))
+                    data = serialise_cloud(replace(cloud, scan=self._publish(cloud, writer)))
                     writer.write(message.topic if replaces else beside, message.time_ns, data)
         if clouds.skipped:
             _logger.warning(
@@ -143,7 +154,7 @@ class _Run:
         clouds = open_clouds(self._job.source, self._task.options, stack)
         with write_bag(self._job.target) as writer:
             for cloud in self._bar(clouds, len(clouds)):
-                scan = self._as_published(cloud)
+                scan = self._publish(replace(cloud, frame_id=FILE_FRAME), writer)
                 writer.write_scan(cloud.time_ns, scan.records, scan.height)
 
     def _to_files(self, stack: ExitStack) -> Path:

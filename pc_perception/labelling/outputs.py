@@ -1,11 +1,14 @@
 """Writes one labelled cloud to a file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
+from pc_perception.arrays import Array
 from pc_perception.classes import Classes
 from pc_perception.cloud.fields import xyz_of
 from pc_perception.cloud.records import label_records
@@ -39,15 +42,23 @@ def write_cloud(
     path: Path, scan: Scan, frame: Frame, classes: Classes, filter_name: str | None
 ) -> None:
     """All of a labelled scan, or what a filter leaves of it. The format goes by the extension."""
-    suffix = path.suffix.lower()
-    if suffix == ".label":
+    if path.suffix.lower() == ".label":
         frame.labels.astype("<u4").tofile(path)
-    elif suffix == ".png":
+        return
+    labelled = labelled_scan(scan, frame, classes)
+    if filter_name:
+        labelled = labelled.only(frame.kept(filter_name))
+    write_labelled(path, labelled, classes, frame.levelled)
+
+
+def write_labelled(
+    path: Path, scan: Scan, classes: Classes, levelled: Callable[[Array], Array] = np.asarray
+) -> None:
+    """A cloud file of labelled records, or a picture of their levelled points."""
+    suffix = path.suffix.lower()
+    if suffix == ".png":
         from pc_perception.evaluation.picture import draw
 
-        shown = frame.kept(filter_name) if filter_name else slice(None)
-        draw(frame.levelled(xyz_of(scan.records))[shown], frame.labels[shown], classes).save(path)
+        draw(levelled(xyz_of(scan.records)), scan.records["label"], classes).save(path)
     else:
-        labelled = labelled_scan(scan, frame, classes)
-        module = import_module(f"pc_perception.files.{SCAN_FORMATS[suffix]}")
-        module.write(path, labelled.only(frame.kept(filter_name)) if filter_name else labelled)
+        import_module(f"pc_perception.files.{SCAN_FORMATS[suffix]}").write(path, scan)

@@ -1,15 +1,16 @@
 """Named filters, which take some classes out of a cloud."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from pc_perception.arrays import Array
-from pc_perception.classes import GROUND_NAMES, Classes
+from pc_perception.classes import GROUND_NAMES, THINGS, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.errors import ConfigError
 from pc_perception.pipeline.ground_guard import stands_above_ground
+from pc_perception.pipeline.labelled import LabelledCloud
 from pc_perception.settings import Settings, validate
 
 
@@ -31,6 +32,10 @@ class Filter(Settings):
         ge=0,
         description="A point that stands higher above the ground is never dropped; 0 for off",
     )
+    whole_objects: bool = Field(
+        default=False,
+        description="Take things as whole objects, and only those of a believable size",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> "Filter":
@@ -40,22 +45,38 @@ class Filter(Settings):
             raise ValueError("`ground_height_m` guards the classes of `drop`, and not of `keep`")
         return self
 
-    def keeps(self, points: Array, labels: Array, confidence: Array, classes: Classes) -> Array:
-        """(N,) bool, for an encoded cloud and its labels."""
-        least = np.full(INVALID_LABEL + 1, np.inf, np.float32)
-        least[classes.ids(self.drop or self.keep or ())] = self.min_confidence
-        listed = confidence >= least.take(labels)
+    def keeps(self, cloud: LabelledCloud) -> Array:
+        """(N,) bool."""
+        listed = self._whole_objects(cloud) if self.whole_objects else self._points(cloud)
         if self.keep:
             return listed
-        kept = ~listed & (labels != INVALID_LABEL)
+        kept = ~listed & (cloud.labels != INVALID_LABEL)
         if self.ground_height_m:
-            kept |= stands_above_ground(points, labels, listed, self.ground_height_m, classes)
+            height = self.ground_height_m
+            kept |= stands_above_ground(cloud.points, cloud.labels, listed, height, cloud.classes)
         return kept
 
+    def _points(self, cloud: LabelledCloud, but: Collection[str] = ()) -> Array:
+        names = [name for name in self.drop or self.keep or () if name not in but]
+        least = np.full(INVALID_LABEL + 1, np.inf, np.float32)
+        least[cloud.classes.ids(names)] = self.min_confidence
+        return cloud.confidence >= least.take(cloud.labels)
 
+    def _whole_objects(self, cloud: LabelledCloud) -> Array:
+        """Things go by their objects, and any other listed class by its points."""
+        listed = self._points(cloud, but=THINGS)
+        found = cloud.detections
+        is_named = np.array([name in (self.drop or self.keep or ()) for name in THINGS])
+        is_sure = found.evidence.max(axis=1) >= self.min_confidence
+        listed[found.rows_of(is_named[found.kinds] & is_sure)] = True
+        return listed
+
+
+STATIC = "static"
+OBSTACLES = "obstacles"
 PRESETS = {
-    "static": Filter(drop=["vehicle", "cycle", "person"]),
-    "obstacles": Filter(drop=list(GROUND_NAMES), min_confidence=0.45, ground_height_m=0.07),
+    STATIC: Filter(drop=["vehicle", "cycle", "person"], whole_objects=True),
+    OBSTACLES: Filter(drop=list(GROUND_NAMES), min_confidence=0.35, ground_height_m=0.07),
 }
 
 

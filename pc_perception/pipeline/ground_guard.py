@@ -10,14 +10,13 @@ import numpy as np
 from pc_perception.arrays import Array, kernel
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import UNITS_PER_M
+from pc_perception.pipeline.hashing import EMPTY, cell_key, find_slot, new_table
 
 _CELLS_PER_TILE = 4
 _CELL_UNITS = 410  # 25 cm
 _CELL_M = _CELL_UNITS / UNITS_PER_M
 _TILE_M = _CELLS_PER_TILE * _CELL_M
 _M_PER_UNIT = 1 / UNITS_PER_M
-_HASH = np.uint64(0x2545F4914F6CDD1D)
-_KEY_OFFSET = 1 << 23
 
 # A cell counts towards the next fit if it lies within these heights of the last.
 _ABOVE_M = (np.inf, 0.05, 0.035, 0.035)
@@ -48,35 +47,12 @@ def stands_above_ground(
 
 
 @kernel
-def _slot(table: Array, key: int) -> int:
-    """Where a key is in an open hash table of (key, value) rows, or would go."""
-    # Unsigned, because the compiler may assume that a signed product does not overflow.
-    slot = int(np.int64(np.uint64(key) * _HASH >> np.uint64(36))) & (len(table) - 1)
-    while table[slot, 0] != key and table[slot, 0] >= 0:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
-
-
-@kernel
-def _key(x: int, y: int, layer: int) -> int:
-    return (x + _KEY_OFFSET) << 32 | (y + _KEY_OFFSET) << 8 | layer
-
-
-@kernel
-def _new_table(entries: int) -> Array:
-    size = 64
-    while size < 2 * entries:
-        size *= 2
-    return np.full((size, 2), -1, np.int64)
-
-
-@kernel
 def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
     """Each row's cell. Each cell's lowest point in metres, its class, and whether it is flat."""
     owner = np.empty(len(rows), np.int32)
     room = 1 << 14
     while True:
-        table = _new_table(room)
+        table = new_table(room)
         lowest = np.empty((room, 3))
         highest = np.empty(room)
         label = np.empty(room, np.int64)
@@ -87,10 +63,10 @@ def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
             x = int(points[row, 0])
             y = int(points[row, 1])
             z = points[row, 2] * _M_PER_UNIT
-            key = _key(x // _CELL_UNITS, y // _CELL_UNITS, labels[row])
+            key = cell_key(x // _CELL_UNITS, y // _CELL_UNITS, labels[row])
             if key != last:
-                slot = _slot(table, key)
-                if table[slot, 0] < 0:
+                slot = find_slot(table, key)
+                if table[slot, 0] == EMPTY:
                     if count == room:
                         break
                     table[slot, 0] = key
@@ -116,16 +92,16 @@ def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
 @kernel
 def _find_tiles(cells: Array, layers: Array) -> tuple[Array, Array, Array]:
     """Each cell's tile, each tile's corner in metres, and the nine tiles of its layer around it."""
-    table = _new_table(len(cells))
+    table = new_table(len(cells))
     owner = np.empty(len(cells), np.int64)
     places = np.empty((len(cells), 3), np.int64)
     count = 0
     for cell in range(len(cells)):
         x = int(np.floor(cells[cell, 0] / _TILE_M))
         y = int(np.floor(cells[cell, 1] / _TILE_M))
-        key = _key(x, y, layers[cell])
-        slot = _slot(table, key)
-        if table[slot, 0] < 0:
+        key = cell_key(x, y, layers[cell])
+        slot = find_slot(table, key)
+        if table[slot, 0] == EMPTY:
             table[slot, 0] = key
             table[slot, 1] = count
             places[count, 0] = x
@@ -138,7 +114,7 @@ def _find_tiles(cells: Array, layers: Array) -> tuple[Array, Array, Array]:
         for step in range(9):
             x = places[tile, 0] + step // 3 - 1
             y = places[tile, 1] + step % 3 - 1
-            around[tile, step] = table[_slot(table, _key(x, y, places[tile, 2])), 1]
+            around[tile, step] = table[find_slot(table, cell_key(x, y, places[tile, 2])), 1]
     return owner, places, around
 
 

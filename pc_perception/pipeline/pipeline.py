@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cache
 from itertools import chain
 
@@ -15,18 +14,23 @@ from pc_perception.cloud.fields import NO_FIELD
 from pc_perception.cloud.location import UNKNOWN, Location
 from pc_perception.cloud.scan import Cloud
 from pc_perception.errors import CloudError
+from pc_perception.pipeline.anchor import Anchor
 from pc_perception.pipeline.filters import Filter, make_filter, presets_for
-from pc_perception.pipeline.frame import FilterMasks, Frame
+from pc_perception.pipeline.frame import Frame
+from pc_perception.pipeline.fusion import Fusion
+from pc_perception.pipeline.labelled import LabelledCloud
 from pc_perception.pipeline.levelling import Leveller, Up
 from pc_perception.pipeline.plausibility import Doubt, Extent, SliceWatch
 from pc_perception.pipeline.sampling import sample_rows
 from pc_perception.pipeline.settings import PipelineSettings
+from pc_perception.pipeline.surroundings import Surroundings
 from pc_perception.pipeline.sweep import Sweep
-from pc_perception.runtime.probe import probe_cloud
 from pc_perception.segmenter import BaseSegmenter, Segmenter
 from pc_perception.settings import validate
 
 _SAMPLE_POINTS = 256
+# For clouds with no stamps, or all with the same.
+_USUAL_PERIOD_S = 0.1
 
 Progress = Callable[[int], object]
 
@@ -40,10 +44,17 @@ class Pipeline:
     """Labels the clouds of one input, in order, and remembers what it has learnt from them.
 
     Pipelines may share a segmenter, and by default share one of the shipped model. The keywords
-    are those of `PipelineSettings`. One thread at a time may call a pipeline.
+    are those of `PipelineSettings`. Those that are given the same `surroundings` share their
+    tracks and costmap. One thread at a time may call them.
     """
 
-    def __init__(self, segmenter: BaseSegmenter | None = None, **settings: object) -> None:
+    def __init__(
+        self,
+        segmenter: BaseSegmenter | None = None,
+        *,
+        surroundings: Surroundings | None = None,
+        **settings: object,
+    ) -> None:
         self.settings = validate(PipelineSettings, settings, "settings")
         self.segmenter = segmenter or _shipped_segmenter()
         self.filters: Mapping[str, Filter] = {}
@@ -51,6 +62,11 @@ class Pipeline:
         names = self.settings.filters
         for name in [*presets_for(self.segmenter.classes), *defined] if names is None else names:
             self.set_filter(name, make_filter(name, defined.get(name, {}), self.segmenter.classes))
+        self._surroundings = surroundings or Surroundings(
+            self.segmenter.classes, self.settings.costmap
+        )
+        self._source = object()
+        self._anchor_frame_id: str | None = None
         self.reset()
 
     def set_filter(self, name: str, new: Filter) -> None:
@@ -62,7 +78,11 @@ class Pipeline:
         self._leveller = Leveller(self.segmenter)
         self._slices = SliceWatch()
         self._frame_id = ""
-        self._stamp_s: float | None = None
+        self._fusion = Fusion(self.segmenter.classes)
+        self._stamp_s = -np.inf
+        self._time_s = 0.0
+        if self._anchor_frame_id is not None:
+            self._surroundings.forget(self._anchor_frame_id)
 
     def process(
         self,
@@ -94,7 +114,7 @@ class Pipeline:
 
     def process_cloud(self, cloud: Cloud) -> Frame:
         """As `process`, for a cloud from a topic, a bag or a file."""
-        if cloud.from_file:
+        if cloud.from_file and not cloud.location.is_fixed:
             self.reset()
         return self._process(Sweep.of_cloud(cloud, self.settings))
 
@@ -134,18 +154,28 @@ class Pipeline:
         encode_ms = 1e3 * (time.perf_counter() - start)
 
         result = self.segmenter.segment_encoded(points, on_progress=on_progress)
-        result = replace(result, stage_ms={"encode": encode_ms} | result.stage_ms)
-        masks = FilterMasks(self.filters, points, result, self.segmenter.classes)
-        return Frame(result, up, sweep.to_level_m(up), doubts, masks)
+        stage_ms = {"encode": encode_ms} | result.stage_ms
+        anchor = Anchor.of(up, sweep.location, sweep.frame_id, extent.middle_m, extent.is_map)
+        self._anchor_frame_id = anchor.frame_id
+        labels, confidence = result.labels, result.confidence
+        if anchor.is_fixed and self.settings.fuse:
+            start = time.perf_counter()
+            labels, confidence = self._fusion.fuse(points, labels, confidence, anchor)
+            stage_ms["fuse"] = 1e3 * (time.perf_counter() - start)
+
+        cloud = LabelledCloud(points, labels, confidence, self.segmenter.classes, anchor)
+        outputs = (sweep.to_level_m(up), self.filters, self._surroundings, self._source)
+        return Frame(cloud, up, doubts, stage_ms, self._time_s, *outputs)
 
     def _follow_stream(self, sweep: Sweep) -> None:
         """Start afresh when the frame changes or time goes back, as when a bag loops."""
-        last_s = self._stamp_s
-        went_back = last_s is not None and sweep.stamp_s is not None and sweep.stamp_s < last_s
+        went_back = sweep.stamp_s is not None and sweep.stamp_s < self._stamp_s
         if went_back or sweep.frame_id != self._frame_id:
             self.reset()
+        has_advanced = sweep.stamp_s is not None and sweep.stamp_s > self._stamp_s
         self._frame_id = sweep.frame_id
-        self._stamp_s = sweep.stamp_s
+        self._stamp_s = self._stamp_s if sweep.stamp_s is None else sweep.stamp_s
+        self._time_s = self._stamp_s if has_advanced else self._time_s + _USUAL_PERIOD_S
 
     def _doubts(self, sweep: Sweep, sample: Array, extent: Extent) -> list[Doubt]:
         problem = sweep.location.problem
@@ -174,13 +204,3 @@ class Pipeline:
                 intensity[rows] = part.intensity
             start = rows.stop
         return points, intensity
-
-
-def warm_up(segmenter: BaseSegmenter) -> None:
-    """Compile every step's kernels, or load them from their cache, so that no cloud has to wait."""
-    segmenter.warm_up()
-    cloud = probe_cloud()[:3000]
-    cloud[:100, :3] = cloud[0, :3]  # a pile of misses
-    guarded = {"drop": segmenter.class_names, "ground_height_m": 0.1}
-    pipeline = Pipeline(segmenter, min_range_m=0.1, filter={"guarded": guarded})
-    pipeline.process(cloud[:, :3], cloud[:, 3]).kept("guarded")

@@ -36,18 +36,18 @@ class Extent:
         self._kind = sample.dtype
         self._xyz = sample * metres_per_unit
         self._is_telling = len(sample) >= _LEAST_POINTS
-        self._middle = _median(self._xyz) if len(sample) else np.zeros(3)
-        apart = np.abs(self._xyz - self._middle).max(axis=1, initial=0)
+        self.middle_m = _median(self._xyz) if len(sample) else np.zeros(3)
+        apart = np.abs(self._xyz - self.middle_m).max(axis=1, initial=0)
         self._spread = _median(apart) if len(sample) else 0.0
 
     @property
     def is_map(self) -> bool:
         """Whether the origin is too far from the points to be their sensor's place."""
-        return bool(np.abs(self._middle).max() > _MAP_FACTOR * self._spread)
+        return bool(np.abs(self.middle_m).max() > _MAP_FACTOR * self._spread)
 
     def lost_precision(self) -> Doubt | None:
         """float32 cannot hold map coordinates."""
-        step = float(np.spacing(np.float32(min(np.abs(self._middle).max(), 1e30))))
+        step = float(np.spacing(np.float32(min(np.abs(self.middle_m).max(), 1e30))))
         if self._kind != np.float32 or step < _COARSEST_STEP_M:
             return None
         text = f"float32 has rounded these map coordinates to steps of {100 * step:.0f} cm"
@@ -59,8 +59,8 @@ class Extent:
             return None
         if self._spread > _WIDEST_SCAN_M and not self.is_map:
             sign = f"in millimetres or centimetres: half of it lies over {self._spread:.0f} away"
-        elif abs(self._middle[1]) > _LARGEST_NORTHING_M:
-            sign = f"in feet: its northing is {self._middle[1]:,.0f}"
+        elif abs(self.middle_m[1]) > _LARGEST_NORTHING_M:
+            sign = f"in feet: its northing is {self.middle_m[1]:,.0f}"
         elif sensor_height_m and sensor_height_m > HIGHEST_USUAL_SENSOR_M:
             sign = f"in feet, unless its sensor is {sensor_height_m:.1f} m above the ground"
         else:
@@ -73,7 +73,7 @@ class Extent:
             return
         x, y, z = np.ptp(self._xyz, axis=0)
         is_needle = max(x, y) < _WIDEST_IN_DEGREES and z > _STEEPEST_EXTENT * max(x, y)
-        if is_needle and np.abs(self._middle[:2]).max() <= 360:
+        if is_needle and np.abs(self.middle_m[:2]).max() <= 360:
             raise CloudError("x and y look to be longitude and latitude: project them, as to UTM")
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from pc_perception.cloud.fields import AUTOMATIC
 from pc_perception.cloud.mount import Mount
+from pc_perception.pipeline.costmap import CostmapSettings
 from pc_perception.settings import Settings
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937}
@@ -34,6 +35,9 @@ class InputSettings(Settings):
     units: Literal["auto", "m", "cm", "mm", "ft", "us-ft"] = Field(
         default="auto", description="Of the coordinates; auto is what a file declares, or metres"
     )
+    fuse: bool = Field(
+        default=True, description="Steady the labels over time, where there are poses"
+    )
 
     @model_validator(mode="after")
     def _check(self) -> "InputSettings":
@@ -48,3 +52,4 @@ class PipelineSettings(InputSettings):
 
     filters: list[str] | None = None
     filter: dict[str, dict[str, object]] = Field(default_factory=dict)
+    costmap: CostmapSettings = CostmapSettings()

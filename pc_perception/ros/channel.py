@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
@@ -16,6 +16,7 @@ from pc_perception.errors import CloudError, DeviceLostError
 from pc_perception.pipeline import Pipeline
 from pc_perception.pipeline.filters import Filter
 from pc_perception.pipeline.levelling import UNTURNED
+from pc_perception.pipeline.surroundings import Surroundings
 from pc_perception.ros import parameters
 from pc_perception.ros.health import FAULTS, Health
 from pc_perception.ros.outputs import FilteredOutput, LabelledOutput, Output
@@ -23,6 +24,16 @@ from pc_perception.ros.subscription import CloudSubscription
 from pc_perception.ros.tf_listener import TfListener
 from pc_perception.ros.worker import Worker
 from pc_perception.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all of a node's inputs have in common."""
+
+    segmenter: Segmenter
+    filters: dict[str, Filter]
+    surroundings: Surroundings
+    outputs: list[Output]
 
 
 class Channel:
@@ -33,14 +44,16 @@ class Channel:
         node: Node,
         name: str,
         settings: parameters.NodeSettings,
-        segmenter: Segmenter,
-        filters: dict[str, Filter],
+        shared: Shared,
     ) -> None:
         self._node = node
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: {name}"
         own = parameters.read(node, parameters.TopicSettings, f"input.{name}.", topic=name)
-        self.pipeline = Pipeline(segmenter, **own.model_dump(exclude={"topic"}), filters=[])
-        for filter_name, chosen in filters.items():
+        sensor = own.model_dump(exclude={"topic"})
+        self.pipeline = Pipeline(
+            shared.segmenter, surroundings=shared.surroundings, filters=[], **sensor
+        )
+        for filter_name, chosen in shared.filters.items():
             self.pipeline.set_filter(filter_name, chosen)
 
         topic = node.resolve_topic_name(own.topic)
@@ -50,8 +63,9 @@ class Channel:
         self.subscription = CloudSubscription(node, own.topic, qos, self._receive)
         prefix = f"~/{name}" if len(settings.inputs) > 1 else "~"
         self._outputs: list[Output] = [
-            LabelledOutput(node, prefix, segmenter.classes),
-            *(FilteredOutput(node, prefix, filter_name) for filter_name in filters),
+            LabelledOutput(node, prefix, shared.segmenter.classes),
+            *(FilteredOutput(node, prefix, filter_name) for filter_name in shared.filters),
+            *shared.outputs,
         ]
         self.tf = TfListener(node, topic, Frames(settings.base_frame, settings.fixed_frame))
 

@@ -1,6 +1,7 @@
-"""Builds rclpy's PointCloud2 messages without touching a point in Python."""
+"""Builds rclpy's messages, without touching a point in Python."""
 
 import array
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -18,6 +19,26 @@ def message_type(name: str) -> Any:
         return getattr(import_module(f"{package}.msg"), kind)
     except ImportError:
         return None
+
+
+def message_of(kind: type, content: Mapping[str, object]) -> Any:
+    """A message from plain values. A NumPy array is copied whole, and must hold bytes."""
+    return _filled(kind(), content)
+
+
+def _filled(message: Any, content: Mapping[str, object]) -> Any:
+    for name, value in content.items():
+        if isinstance(value, dict):
+            _filled(getattr(message, name), value)
+        elif isinstance(value, list):
+            item = message.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">")
+            kind = message_type(item.replace("/", "/msg/"))
+            setattr(message, name, [message_of(kind, one) for one in value])
+        elif isinstance(value, np.ndarray):
+            setattr(message, name, array.array(value.dtype.char, value.tobytes()))
+        else:
+            setattr(message, name, value)
+    return message
 
 
 def cloud_message(cloud: Cloud, data: "array.array[int] | None" = None) -> Any:

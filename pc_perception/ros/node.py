@@ -1,6 +1,5 @@
 """The lifecycle node `segmenter`."""
 
-import json
 from contextlib import ExitStack
 from typing import Any
 
@@ -8,13 +7,13 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from std_msgs.msg import String
 
 from pc_perception.errors import ConfigError
 from pc_perception.pipeline import warm_up
+from pc_perception.pipeline.surroundings import Surroundings
 from pc_perception.ros import parameters
-from pc_perception.ros.channel import Channel
-from pc_perception.ros.qos import LATCHED
+from pc_perception.ros.channel import Channel, Shared
+from pc_perception.ros.outputs import shared_outputs
 from pc_perception.ros.worker import Worker
 from pc_perception.segmenter import Segmenter
 
@@ -97,15 +96,15 @@ class SegmenterNode(LifecycleNode):
         )
         classes = segmenter.classes
         filters = parameters.read_filters(self, settings.filters, classes)
+        surroundings = Surroundings(classes, parameters.read_costmap(self, classes))
+        shared = Shared(segmenter, filters, surroundings, shared_outputs(self, classes))
         channels = []
         for name in settings.inputs:
-            channels.append(Channel(self, name, settings, segmenter, filters))
+            channels.append(Channel(self, name, settings, shared))
             self._resources.callback(channels[-1].tf.close)
         parameters.check_all_used(self)
         self.get_logger().info(f"warming up {segmenter.model.path.name} on {segmenter.backend}")
         warm_up(segmenter)
-        listed = [{"id": k, **entry} for k, entry in enumerate(classes.entries())]
-        self.create_publisher(String, "~/classes", LATCHED).publish(String(data=json.dumps(listed)))
         self._channels = channels
 
     def _destroy_publishers_but(self, kept: set[Any]) -> None:

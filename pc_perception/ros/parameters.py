@@ -12,6 +12,7 @@ from pc_perception.classes import Classes
 from pc_perception.cloud.location import DEFAULT_BASE_FRAME
 from pc_perception.errors import ConfigError
 from pc_perception.pipeline import InputSettings
+from pc_perception.pipeline.costmap import DEFAULT_COSTS, CostmapSettings, GridSettings
 from pc_perception.pipeline.filters import Filter, make_filter, presets_for
 from pc_perception.settings import Settings, validate
 
@@ -76,14 +77,18 @@ def _declared_values(
 ) -> dict[str, object]:
     values = {}
     for name, field in kind.model_fields.items():
-        if not node.has_parameter(prefix + name):
-            default = defaults.get(name, None if field.is_required() else field.default)
-            # Typed by the schema and not by ROS, for which `180` is not a valid angle.
-            about = ParameterDescriptor(description=field.description or "", dynamic_typing=True)
-            node.declare_parameter(prefix + name, default, about)
-        if (value := plain_value(node.get_parameter(prefix + name))) is not None:
+        default = defaults.get(name, None if field.is_required() else field.default)
+        if (value := _declared(node, prefix + name, default, field.description or "")) is not None:
             values[name] = value
     return values
+
+
+def _declared(node: Node, name: str, default: object, description: str) -> object:
+    if not node.has_parameter(name):
+        # Typed by the schema and not by ROS, for which `180` is not a valid angle.
+        about = ParameterDescriptor(description=description, dynamic_typing=True)
+        node.declare_parameter(name, default, about)
+    return plain_value(node.get_parameter(name))
 
 
 def plain_value(parameter: Parameter) -> object:
@@ -101,6 +106,16 @@ def read_filters(node: Node, names: list[str] | None, classes: Classes) -> dict[
         defaults = presets[name].model_dump() if is_preset else {}
         filters[name] = make_filter(name, _declared_values(node, Filter, prefix, defaults), classes)
     return filters
+
+
+def read_costmap(node: Node, classes: Classes) -> CostmapSettings:
+    """With a parameter for each class of the model, which matters only for ground."""
+    costs = {}
+    for name in classes.names:
+        about = f"The cost of ground of the class {name}, from 0 to 100"
+        costs[name] = _declared(node, f"costmap.cost.{name}", DEFAULT_COSTS.get(name, 0), about)
+    values = _declared_values(node, GridSettings, "costmap.", {})
+    return validate(CostmapSettings, values | {"cost": costs}, "parameters costmap")
 
 
 def changed_filters(
@@ -124,7 +139,7 @@ def changed_filters(
 def check_all_used(node: Node) -> None:
     """A misspelt mount or filter would change results silently. Other keys may be a wildcard's."""
     unused = [name for name in node._parameter_overrides if not node.has_parameter(name)]
-    if ours := [name for name in unused if name.startswith(("input.", "filter."))]:
+    if ours := [name for name in unused if name.startswith(("input.", "filter.", "costmap."))]:
         raise ConfigError(f"unknown parameters {', '.join(ours)}: check `inputs` and `filters` too")
     if unused:
         node.get_logger().warning(f"ignoring unknown parameters: {', '.join(unused)}")

@@ -161,6 +161,10 @@ class Solids:
         _move(table, turn, np.array(at, np.float64))
         self._tables.append(table)
 
+    def put_table(self, table: Array) -> None:
+        """Add SOLID records as they are."""
+        self._tables.append(table)
+
     def bounds(self, below_m: float = math.inf) -> tuple[Array, Array]:
         """The low and high corners of a box about those solids that reach below a height."""
         return _bounds(self.table, below_m)

@@ -24,7 +24,9 @@ class Teacher:
     """
 
     def __init__(self, model: str, classes: Classes) -> None:
-        self._segmenter = Segmenter(model if Path(model).suffix else MODELS / f"{model}.onnx", "cpu", threads=1)
+        self._segmenter = Segmenter(
+            model if Path(model).suffix else MODELS / f"{model}.onnx", "cpu", threads=1
+        )
         names = self._segmenter.class_names
         self._class_sets = np.array([classes.class_set([name]) for name in names])
 

@@ -34,7 +34,14 @@ from pc_perception.training.optimiser import optimisers, rate_factor
 from pc_perception.training.sources import Corpus
 
 VALIDATION_SCENES = 1_000_000
-_BUDGET_KEYS = {"format_version", "class_bias", "steps", "minutes", "checkpoint_every", "validation"}
+_BUDGET_KEYS = {
+    "format_version",
+    "class_bias",
+    "steps",
+    "minutes",
+    "checkpoint_every",
+    "validation",
+}
 _CLASS_WEIGHT_POWER = 0.2
 _MAX_GRADIENT_NORM = 2.0
 _logger = logging.getLogger(__name__)

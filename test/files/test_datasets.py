@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 from contextlib import ExitStack
 
 import numpy as np
@@ -12,6 +13,7 @@ from pc_perception.errors import ConfigError, FileError
 from pc_perception.files.class_map import ClassMap
 from pc_perception.files.clouds import InputOptions
 from pc_perception.files.datasets import labelled_frames
+from pc_perception.files.formats import read_scan
 
 
 def load(root, **options):
@@ -95,3 +97,15 @@ def test_a_bad_class_map_names_its_fault(tmp_path, text, cause):
     (tmp_path / "map.yaml").write_text(text)
     with pytest.raises(ConfigError, match=cause):
         ClassMap.load(tmp_path / "map.yaml")
+
+
+def test_a_forked_loader_reads_laz_after_its_parent_has(cli, tmp_path, plain):
+    np.tile(plain, 5).tofile("scan.bin")  # several chunks, which are read in parallel
+    assert cli("segment", "scan.bin", "-o", "scan.laz")[0] == 0
+    read_scan(tmp_path / "scan.laz")
+    loader = multiprocessing.get_context("fork").Process(
+        target=read_scan, args=[tmp_path / "scan.laz"], daemon=True
+    )
+    loader.start()
+    loader.join(30)
+    assert loader.exitcode == 0

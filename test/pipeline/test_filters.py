@@ -2,10 +2,10 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from support.scenes import EVERYWHERE, labelled, road
 
 from pc_perception import Pipeline
 from pc_perception.classes import ROAD, SIDEWALK, STREET, TERRAIN, Classes
-from pc_perception.cloud.encoding import encode
 from pc_perception.errors import ConfigError
 from pc_perception.evaluation.scoring import score_placements
 from pc_perception.evaluation.truth import true_scans
@@ -14,32 +14,26 @@ from pc_perception.files.clouds import InputOptions
 from pc_perception.files.datasets import labelled_clouds
 from pc_perception.pipeline.filters import make_filter, presets_for
 from pc_perception.simulator import SENSORS
-from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.returns import Faults
 from pc_perception.simulator.scans import scan_of
-from pc_perception.simulator.site import Site
 from pc_perception.simulator.solids import Surface
 from pc_perception.simulator.things import clutter, people
 
 LABELS = np.array([0, 0, 3, 7, 8, 9, 9, 10, 255], np.uint8)
 CONFIDENCE = np.array([0.99, 0.3, 0.9, 0.2, 0.9, 0.9, 0.5, 0.9, 0], np.float32)
-EVERYWHERE = (-60, 60)
 
 
 @pytest.mark.parametrize(
     ("name", "given", "expected"),
     [
-        ("static", {}, [1, 1, 1, 0, 0, 0, 0, 1, 0]),
+        ("static", {"whole_objects": False}, [1, 1, 1, 0, 0, 0, 0, 1, 0]),
         ("obstacles", {}, [0, 1, 1, 1, 1, 1, 1, 0, 0]),
         ("static", {"keep": ["person"], "min_confidence": 0.7}, [0, 0, 0, 0, 0, 1, 0, 0, 0]),
     ],
 )
 def test_what_each_filter_keeps(name, given, expected):
-    points = encode(np.ones((len(LABELS), 3)))
-    assert (
-        make_filter(name, given, STREET).keeps(points, LABELS, CONFIDENCE, STREET).tolist()
-        == expected
-    )
+    cloud = labelled(np.ones((len(LABELS), 3)), LABELS, CONFIDENCE)
+    assert make_filter(name, given, STREET).keeps(cloud).tolist() == expected
 
 
 def test_other_models_get_the_presets_for_the_classes_that_they_have():
@@ -54,19 +48,12 @@ def test_an_unknown_filter_is_named(segmenter, xyz):
         Pipeline(segmenter).process(xyz[:99]).kept("obstacle")
 
 
-def road():
-    site = Site(Dice(0))
-    site.fixed.slab(Surface(ROAD, 0.3), EVERYWHERE, EVERYWHERE, 0)
-    return site
-
-
 def guarded(site, sensor, called=None, origin=0, **given):
     """The scan, and what `obstacles` keeps of its true labels, or if all are `called` one."""
     scan = scan_of(site, SENSORS[sensor], 1.0, np.eye(3), Faults())
     xyz = np.stack([scan[axis] for axis in "xyz"], axis=1) + origin
     labels = scan["label"] if called is None else np.full(len(scan), called)
-    keeps = make_filter("obstacles", given, STREET).keeps
-    return scan, keeps(encode(xyz), labels.astype(np.uint8), np.ones(len(scan), np.float32), STREET)
+    return scan, make_filter("obstacles", given, STREET).keeps(labelled(xyz, labels))
 
 
 @pytest.mark.parametrize("origin", [0, np.array([456_000.0, 5_428_000.0, 115.0])])

@@ -41,7 +41,7 @@ def launched(folder, *arguments):
 
 
 def test_it_labels_a_cloud_and_the_example_reads_it(tmp_path, plain, labels):
-    example = Path(__file__).parents[2] / "examples" / "nearest_person.py"
+    example = Path(__file__).parents[2] / "examples" / "stop_for_people.py"
     with launched(tmp_path, f"input:={SPACE}/lidar", "backend:=cpu") as client:
         port = Port(client, f"{SPACE}/lidar", f"{SPACE}/segmenter/labeled")
         assert (decode(port.ask(plain))["label"] == labels).all()
@@ -50,7 +50,7 @@ def test_it_labels_a_cloud_and_the_example_reads_it(tmp_path, plain, labels):
             reader = subprocess.Popen(command, stderr=file)
         try:
             assert client.wait(
-                60, lambda: port.ask(plain) and "nearest_person]: n" in log.read_text()
+                60, lambda: port.ask(plain) and "stop_for_people]: go" in log.read_text()
             )
         finally:
             reader.terminate()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
@@ -62,6 +63,19 @@ def test_a_lifecycle_manager_drives_it_and_parameters_are_described(tmp_path, pl
         assert change("CONFIGURE", "ACTIVATE")
         assert node.port().ask(plain).width == len(plain)
     assert node.process.returncode == 0
+
+
+def test_a_missing_message_package_costs_only_its_topics(tmp_path, plain):
+    (tmp_path / "vision_msgs.py").write_text("")
+    settings = {"costmap.size_m": 10, "costmap.cost.road": 7}
+    with running_node(tmp_path, settings, {"PYTHONPATH": str(tmp_path)}) as node:
+        heard = []
+        topic = f"{node.namespace}/segmenter/costmap"
+        node.client.node.create_subscription(OccupancyGrid, topic, heard.append, 1)
+        assert "vx" in decode(node.port(output="tracks").ask(plain)).dtype.names
+        assert node.client.wait(30, lambda: heard)
+    assert (heard[0].info.width, heard[0].header.frame_id) == (100, "lidar")
+    assert node.log.count("vision_msgs is not installed, so there is no ~/objects or") == 1
 
 
 def test_silence_is_explained(tmp_path):

@@ -7,11 +7,19 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
+from pc_perception.cloud.cdr import CdrReader
+from pc_perception.cloud.fields import AUTOMATIC
 from pc_perception.cloud.livox import LIVOX_TYPES, decode_livox
 from pc_perception.cloud.location import POSE_WAIT_S, Frames
 from pc_perception.cloud.pointcloud2 import cloud_of
 from pc_perception.cloud.scan import Cloud
-from pc_perception.cloud.transforms import TF_TYPE, TransformTree, is_static, tf_topics
+from pc_perception.cloud.transforms import (
+    ODOMETRY_TYPE,
+    TF_TYPE,
+    TransformTree,
+    is_static,
+    tf_topics,
+)
 from pc_perception.errors import CloudError, FileError
 from pc_perception.files.bags.reader import Bag, deserialise
 from pc_perception.files.bags.topics import Topic
@@ -37,21 +45,42 @@ def decode_cloud(topic: Topic, data: bytes) -> Cloud:
 class BagClouds:
     """`skipped` names the malformed clouds met so far."""
 
-    def __init__(self, bag: Bag, topic: str | None, frames: Frames) -> None:
+    def __init__(
+        self, bag: Bag, topic: str | None, frames: Frames, odometry: str | None = None
+    ) -> None:
         self._bag = bag
         self._frames = frames
         self.topic = bag.cloud_topic(topic)
         carrying = {topic.name for topic in bag.topics if topic.type == TF_TYPE}
         self.tf_topics = tf_topics(carrying, self.topic) if frames.base else []
+        self._odometry = self._odometry_topic(odometry)
+        if self._odometry:
+            _, _, first = next(bag.messages([self._odometry]))
+            self._frames = frames = replace(
+                frames, fixed=CdrReader(first, ODOMETRY_TYPE).header()[1]
+            )
         self.skipped: set[str] = set()
         self._static = self._tree_of([name for name in self.tf_topics if is_static(name)])
-        if frames.missing_from(self._static.frames):
+        if not self._odometry and frames.missing_from(self._static.frames):
             known = self._tree_of(self.tf_topics).frames
             if known and (missing := frames.missing_from(known)):
                 raise FileError(f"{bag.path}: {missing}")
 
+    def _odometry_topic(self, wanted: str | None) -> str | None:
+        """The wanted one. `auto` takes the only one, in a bag that has no moving transforms."""
+        found = sorted(
+            {t.name for t, n in self._bag.topics.items() if n and t.type == ODOMETRY_TYPE}
+        )
+        if wanted == AUTOMATIC:
+            return found[0] if len(found) == 1 and all(map(is_static, self.tf_topics)) else None
+        name = wanted and f"/{wanted.lstrip('/')}"
+        if name and name not in found:
+            listed = ", ".join(found) or "none"
+            raise FileError(f"{self._bag.path} has no odometry on {wanted}; it has {listed}")
+        return name
+
     def __iter__(self) -> Iterator[Cloud]:
-        for message in self.messages([self.topic, *self.tf_topics]):
+        for message in self.messages([self.topic, self._odometry or "", *self.tf_topics]):
             if message.cloud is not None:
                 yield message.cloud
 
@@ -66,8 +95,10 @@ class BagClouds:
         for message in self._decoded(names):
             while waiting and not self._waits(waiting[0], message.time_ns):
                 yield self._located(waiting.popleft(), tree)
-            if message.topic.name in moving:
-                with suppress(CloudError):
+            with suppress(CloudError):
+                if message.topic.name == self._odometry:
+                    tree.add_odometry(message.data)
+                elif message.topic.name in moving:
                     tree.add_message(message.data, static=False)
             waiting.append(message)
         for message in waiting:

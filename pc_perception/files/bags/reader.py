@@ -18,7 +18,7 @@ from pc_perception.errors import CloudError, FileError
 from pc_perception.files.bags.salvage import salvage
 from pc_perception.files.bags.storage import Storage, open_storage
 from pc_perception.files.bags.topics import CLOUD_TYPES, Topic, standard_types
-from pc_perception.files.formats import reading
+from pc_perception.files.formats import natural_order, reading
 
 _STORAGE = re.compile(r"[^.].*\.(db3|mcap|bag)(\.zstd)?")
 _ROS1_PART = re.compile(r"(?P<prefix>.*?)(\d{4}(-\d\d){5})?_(?P<number>0|[1-9]\d*)\.bag")
@@ -27,15 +27,12 @@ _logger = logging.getLogger(__name__)
 
 
 def _parts(path: Path) -> list[Path]:
-    def numerically(part: Path) -> list[Any]:
-        return [int(text) if text.isdigit() else text for text in re.split(r"(\d+)", part.name)]
-
     found = [p for p in (path.iterdir() if path.is_dir() else [path]) if _STORAGE.fullmatch(p.name)]
     # A recorder that is killed while it compresses leaves both forms of a file.
     found = [
         p for p in found if p.is_file() and not (p.suffix == ".zstd" and p.with_suffix("") in found)
     ]
-    return sorted(found, key=numerically)
+    return sorted(found, key=natural_order)
 
 
 def is_bag(path: Path) -> bool:

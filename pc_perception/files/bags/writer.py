@@ -19,6 +19,7 @@ from pc_perception.cloud.pointcloud2 import CLOUD_TYPE, describe
 from pc_perception.cloud.records import from_columns
 from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.files.atomic import atomic_output
+from pc_perception.files.bags.content import known_types
 from pc_perception.files.bags.topics import Topic, standard_types
 
 # rosbags insists on a type's hash. Where the input had none, this stands in until closing.
@@ -91,7 +92,7 @@ def _identity(topic: Topic) -> tuple[str, str]:
         return topic.definition, topic.digest
     with suppress(TypesysError, KeyError):
         if not topic.definition:
-            known = standard_types()
+            known = known_types()
             return known.generate_msgdef(topic.type, ros_version=2)[0], known.hash_rihs01(
                 topic.type
             )

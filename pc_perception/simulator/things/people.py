@@ -17,6 +17,7 @@ _THIGH = 0.245
 _SHIN = 0.25
 _TRUNK = 0.3
 _ARM_BONE = 0.175
+_WIDEST_STEP = 0.4
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,14 @@ def _stride(dice: Dice) -> Pose:
 def walking(dice: Dice) -> Solids:
     """An adult who walks or stands."""
     return _grounded(body(dice, _stride(dice), adult_height(dice)))
+
+
+def in_step(dice: Dice, phase: float) -> Solids:
+    """An adult at that phase of their gait. Dice in the same state give the same person."""
+    step = _WIDEST_STEP * math.sin(phase)
+    left, right = (Limb(swing, swing - 0.25, 0.05) for swing in (step, -step))
+    near, far = (Limb(swing, swing + 0.3, 0.1) for swing in (-step, step))
+    return _grounded(body(dice, Pose(0.04, (left, right), (near, far)), adult_height(dice)))
 
 
 def child(dice: Dice) -> Solids:

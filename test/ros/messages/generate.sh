@@ -19,7 +19,7 @@ trap 'rm -rf "$work"' EXIT
 for folder in "$here"/*/msg; do
     package=$(basename "$(dirname "$folder")")
     mkdir "$work/$package"
-    cp -r "$folder" "$here/CMakeLists.txt" "$work/$package"
+    cp -rL "$folder" "$here/CMakeLists.txt" "$work/$package"
     cat > "$work/$package/package.xml" <<XML
 <package format="3">
   <name>$package</name>

@@ -1,0 +1,1 @@
+"""A drive as one labelled map: what `pc-perception map` does."""

@@ -1,0 +1,48 @@
+"""Estimates a drive's poses from its clouds, with KISS-ICP."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pc_perception.cloud.encoding import INVALID, UNITS_PER_M
+from pc_perception.cloud.location import Location
+from pc_perception.cloud.scan import Cloud
+from pc_perception.errors import PerceptionError
+from pc_perception.pipeline import Pipeline
+from pc_perception.pipeline.sweep import Sweep
+
+# KISS-ICP's voxels are a hundredth of the sensor's reach, which indoors is short.
+_REACH_M = (10.0, 100.0)
+_REACH_PERCENTILE = 99.5
+
+
+def with_estimated_poses(clouds: Iterable[Cloud], pipeline: Pipeline) -> Iterator[Cloud]:
+    """The world is the first cloud's frame, levelled."""
+    try:
+        from kiss_icp.config import KISSConfig
+        from kiss_icp.kiss_icp import KissICP
+    except ImportError as error:
+        raise PerceptionError(
+            "the clouds have no poses: record TF or odometry, give --poses, or install this "
+            "package's [map] extra to estimate them"
+        ) from error
+    odometry = up = None
+    for cloud in clouds:
+        if not len(cloud.scan.records):
+            continue
+        up = up or pipeline.process_cloud(cloud).up
+        points = Sweep.of_cloud(cloud, pipeline.settings).valid_points(up)
+        xyz = points[points[:, 3] != INVALID, :3] / UNITS_PER_M
+        if not len(xyz):
+            continue
+        if odometry is None:
+            reach = np.percentile(np.linalg.norm(xyz, axis=1), _REACH_PERCENTILE)
+            config = KISSConfig()
+            config.data.deskew = False
+            config.mapping.voxel_size = float(np.clip(reach, *_REACH_M)) / 100
+            odometry = KissICP(config)
+        odometry.register_frame(xyz, np.array([]))
+        pose = odometry.last_pose.copy()
+        pose[:3, :3] = pose[:3, :3] @ up.rotation
+        yield replace(cloud, location=replace(Location.of_pose(pose), source="KISS-ICP"))

@@ -1,0 +1,181 @@
+"""Follows things from cloud to cloud, and gives each an id and a velocity."""
+
+import itertools
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from pc_perception.arrays import Array, kernel
+from pc_perception.classes import THINGS
+from pc_perception.pipeline.boxes import OUTLINE_AXES
+from pc_perception.pipeline.detection import PERSON_KIND, Detections
+
+_COASTS_S = 1.5
+_WINDOW_S = 1.05
+_MOST_SIGHTINGS = 40
+_SHORTEST_BASELINE_S = 0.25
+# What another input has seen this recently is still there.
+_SHARED_S = 0.25
+_GATE_M = 0.7
+# How fast a thing of each kind may move before its velocity is known, in m/s.
+_FASTEST = np.array([{"vehicle": 25.0, "cycle": 10.0}.get(name, 3.0) for name in THINGS])
+_OTHER_KIND_M = 0.4
+# What else counts against a match, as that many metres of distance would.
+_COUNT_CHANGE_M = 0.6
+_YOUTH_M = 0.8
+_VOTE_DECAY = 0.7
+# Columns of a sighting. The outline's eight numbers follow.
+_TIME, _X, _Y, _OUTLINE = range(4)
+
+
+@dataclass(frozen=True)
+class TrackedObject:
+    """A box in metres, turned by `yaw` radians about z. Its size is length, width and height."""
+
+    id: int
+    class_name: str
+    confidence: float
+    centre: Array
+    size: Array
+    yaw: float
+    velocity: Array
+    age_s: float
+
+
+class _Track:
+    def __init__(self, number: int, time_s: float) -> None:
+        self._number = number
+        self._born_s = time_s
+        self._sightings: deque[Array] = deque(maxlen=_MOST_SIGHTINGS)
+        self._votes = np.zeros(len(THINGS))
+        self.seen_s = time_s
+        self.kind = 0
+        self.source: object = None
+
+    def update(self, found: Detections, row: int, sighting: Array, source: object) -> None:
+        time_s = float(sighting[_TIME])
+        if source is not self.source and time_s - self.seen_s < _SHARED_S and self._sightings:
+            return  # two inputs see different sides, and the step between them is no movement
+        self._sightings.append(sighting)
+        while self._sightings[0][_TIME] < time_s - _WINDOW_S:
+            self._sightings.popleft()
+        seen_as = int(found.kinds[row])
+        confidence = float(found.evidence[row].max())
+        self._votes *= _VOTE_DECAY
+        self._votes[seen_as] += confidence
+        self.kind = int(self._votes.argmax())
+        self.seen_s = time_s
+        self.source = source
+        self._points = float(found.starts[row + 1] - found.starts[row])
+        estimate = _walking_velocity if self.kind == PERSON_KIND else _rigid_velocity
+        self.latest = TrackedObject(
+            self._number,
+            THINGS[seen_as if PERSON_KIND in (seen_as, self.kind) else self.kind],
+            confidence,
+            found.centres[row],
+            found.sizes[row],
+            float(found.yaws[row]),
+            estimate(np.array(self._sightings)),
+            time_s - self._born_s,
+        )
+
+    def expectation(self, time_s: float) -> tuple[float, ...]:
+        """Where it should be now, how far off it may be, its length, kind, points and age."""
+        elapsed = max(time_s - self.seen_s, 0.0)
+        x, y, _ = self.latest.centre + self.latest.velocity * elapsed
+        is_new = self.latest.age_s < _SHORTEST_BASELINE_S
+        doubt = _FASTEST[self.kind] * min(elapsed, _SHORTEST_BASELINE_S) if is_new else elapsed
+        return (
+            x,
+            y,
+            _GATE_M + doubt,
+            self.latest.size[0],
+            self.kind,
+            self._points,
+            self.latest.age_s,
+        )
+
+
+class Tracker:
+    """The tracks of one frame, which several inputs may share."""
+
+    def __init__(self, numbers: "itertools.count[int]") -> None:
+        self._numbers = numbers
+        self._tracks: list[_Track] = []
+
+    def update(self, found: Detections, time_s: float, source: object) -> list[TrackedObject]:
+        """This cloud's things in its order, and then those that other inputs have just seen."""
+        tracks = [track for track in self._tracks if abs(time_s - track.seen_s) < _COASTS_S]
+        expected = np.array([track.expectation(time_s) for track in tracks]).reshape(-1, 7)
+        matches = _match(expected, found.centres, found.sizes, found.kinds, np.diff(found.starts))
+        times = np.full(len(found), time_s)
+        outlines = found.outlines.reshape(len(found), 2 * len(OUTLINE_AXES))
+        sightings = np.column_stack([times, found.centroids[:, :2], outlines])
+        shown = []
+        for row, match in enumerate(matches.tolist()):
+            if match < 0:
+                tracks.append(_Track(next(self._numbers), time_s))
+            shown.append(tracks[match])
+            tracks[match].update(found, row, sightings[row], source)
+        self._tracks = tracks
+        others = (t for t in tracks if t.source is not source and time_s - t.seen_s < _SHARED_S)
+        return [track.latest for track in dict.fromkeys([*shown, *others])]
+
+
+@kernel
+def _match(expected: Array, centres: Array, sizes: Array, kinds: Array, counts: Array) -> Array:
+    """Each detection's track or -1, the closest pairs first."""
+    pairs = []
+    for track in range(len(expected)):
+        x, y, gate, length, kind, count, age_s = expected[track]
+        for row in range(len(centres)):
+            apart = np.hypot(centres[row, 0] - x, centres[row, 1] - y)
+            # A box's centre moves as more or less of the thing comes into view.
+            growth = abs(sizes[row, 0] - length) / 2
+            cost = apart + _OTHER_KIND_M * (kinds[row] != kind)
+            if cost < gate + growth:
+                # Where a thing has come apart, its larger part and its older track go together.
+                change = _COUNT_CHANGE_M * abs(np.log(counts[row] / count))
+                youth = _YOUTH_M * max(1 - age_s / _WINDOW_S, 0.0)
+                pairs.append((cost + growth + change + youth, track, row))
+    pairs.sort()
+    matches = np.full(len(centres), -1)
+    is_taken = np.zeros(len(expected), np.bool_)
+    for _, track, row in pairs:
+        if matches[row] < 0 and not is_taken[track]:
+            matches[row] = track
+            is_taken[track] = True
+    return matches
+
+
+@kernel
+def _walking_velocity(sightings: Array) -> Array:
+    """The slope of the centroid's path, which evens out the swing of the limbs."""
+    velocity = np.zeros(3)
+    times = sightings[:, _TIME] - sightings[-1, _TIME]
+    if -times[0] >= _SHORTEST_BASELINE_S:
+        times -= times.mean()
+        for axis in range(2):
+            moved = sightings[:, _X + axis] - sightings[-1, _X + axis]
+            velocity[axis] = (times * moved).sum() / (times * times).sum()
+    return velocity
+
+
+@kernel
+def _rigid_velocity(sightings: Array) -> Array:
+    """A thing moves only as far as both of its ends do. One end alone is a change of view."""
+    velocity = np.zeros(3)
+    elapsed = sightings[-1, _TIME] - sightings[:, _TIME]
+    earlier = np.flatnonzero(elapsed >= _SHORTEST_BASELINE_S)
+    speeds = np.empty(len(earlier))
+    for axis in range(len(OUTLINE_AXES) if len(earlier) else 0):
+        column = _OUTLINE + 2 * axis
+        for index, row in enumerate(earlier):
+            low = sightings[-1, column] - sightings[row, column]
+            high = sightings[-1, column + 1] - sightings[row, column + 1]
+            speeds[index] = (max(min(low, high), 0.0) + min(max(low, high), 0.0)) / elapsed[row]
+        speed = np.median(speeds) * 2 / len(OUTLINE_AXES)
+        velocity[0] += speed * OUTLINE_AXES[axis, 0]
+        velocity[1] += speed * OUTLINE_AXES[axis, 1]
+    return velocity

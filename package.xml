@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>pc_perception</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Real-time semantic segmentation of LiDAR point clouds</description>
   <maintainer email="maintainers@pc-perception.example">pc_perception maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -9,7 +9,7 @@ NODES = ["segment_node", "play_bag"]
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Real-time semantic segmentation of LiDAR point clouds for ROS 2",
     license="Apache-2.0",
     maintainer="pc_perception maintainers",

@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 CONFIG = Path(get_package_share_directory("pc_perception")) / "config"
 ARGUMENTS = {
-    "input": ("points", "PointCloud2 topic to label; with a bag of several, the one to play"),
+    "input": ("points", "the clouds' topic; with a bag of several, the one to play"),
     "model": ("", "model file; the shipped one by default"),
     "backend": ("", "auto, cpu or tensorrt"),
     "params_file": (str(CONFIG / "segmenter.yaml"), "the node's parameters"),

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pc_perception.segmenter import Mount, Segmentation, Segmenter
 
 __all__ = ["Frame", "Mount", "Pipeline", "Segmentation", "Segmenter"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

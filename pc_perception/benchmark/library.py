@@ -1,8 +1,9 @@
-"""`Segmenter.segment`, alone or in turn with a peer's network, and training steps."""
+"""`Segmenter.segment`, alone or in turn with a peer's network; `Pipeline`; training steps."""
 
 import itertools
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -14,9 +15,11 @@ import onnxruntime
 from pc_perception.benchmark.measuring import Figures, Trial, fresh_process, medians, memory_mb
 from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.errors import ModelError
+from pc_perception.pipeline import Frame, Pipeline, warm_up
 from pc_perception.segmenter import Segmenter
 
 _RUNS_PER_TURN = 20
+_STEP_M = 0.15
 # ONNX Runtime's threads spin for a while after a run, which must not fall into our turn.
 _SETTLE_S = 0.5
 
@@ -42,6 +45,36 @@ def python_call(trial: Trial, peer: Path | None) -> Figures:
             "ratio": np.median(times) / np.median(peer_times),
         }
     return Figures(times, memory_mb(), notes, medians(stages))
+
+
+def pipeline_outputs(trial: Trial) -> Figures:
+    """`Pipeline.process` with poses, and every output read. Each scan is driven past for 2 s."""
+    clouds = [(np.array(xyz_of(scan)), intensity_of(scan)) for scan in trial.scans()]
+    readers: dict[str, Callable[[Frame], object]] = {
+        "obstacles": lambda frame: frame.kept("obstacles"),
+        "static": lambda frame: frame.kept("static"),
+        "objects": lambda frame: frame.objects,
+        "costmap": lambda frame: frame.costmap,
+    }
+    times = []
+    stages = []
+    with Segmenter(**trial.settings) as segmenter:
+        warm_up(segmenter)
+        pipeline = Pipeline(segmenter)
+        for run in range(trial.runs):
+            xyz, intensity = clouds[run // _RUNS_PER_TURN % len(clouds)]
+            pose = np.eye(4)
+            pose[0, 3] = run * _STEP_M
+            moved = xyz - np.array([run % _RUNS_PER_TURN * _STEP_M, 0, 0], xyz.dtype)
+            start = time.perf_counter()
+            frame = pipeline.process(moved, intensity, pose=pose)
+            stages.append({name: frame.stage_ms[name] for name in ("encode", "fuse")})
+            for name, read in readers.items():
+                before = time.perf_counter()
+                read(frame)
+                stages[-1][name] = 1e3 * (time.perf_counter() - before)
+            times.append(1e3 * (time.perf_counter() - start))
+    return Figures(times, memory_mb(), stage_ms=medians(stages))
 
 
 @cache
@@ -71,7 +104,7 @@ def _peer_turn(path: Path, threads: int) -> list[float]:
 
 
 def training_steps(trial: Trial) -> Figures:
-    """Steps of the default network on simulated streets, augmentation included."""
+    """Steps of the default network on simulated scenes, augmentation included."""
     from pc_perception.training.config import Source, TrainingConfig
     from pc_perception.training.trainer import Trainer
 

@@ -10,13 +10,18 @@ from typing import Any
 import numpy as np
 
 from pc_perception.benchmark.measuring import Figures, Trial, memory_mb
+from pc_perception.cloud.transforms import TF_TYPE
 from pc_perception.errors import PerceptionError
-from pc_perception.ros.clients.client import private_node, stamped_message
+from pc_perception.ros.clients.client import Client, private_node, stamped_message
 from pc_perception.ros.clients.replay import Replay
 from pc_perception.ros.health import OUTCOMES
+from pc_perception.ros.messages import message_type
+from pc_perception.ros.qos import tf_qos
 from pc_perception.runtime.executor import STAGES
 
 _IDLE_S = 10
+_TF_HZ = 100
+_JOINTS = 12
 
 
 def _cpu_seconds(process: int) -> float:
@@ -43,18 +48,39 @@ def publish_to_receive(trial: Trial) -> Figures:
         if not delays:
             raise PerceptionError(f"the node answered no cloud: {status['message']}")
         link[0].wait(idle_s := min(_IDLE_S, trial.runs / 10))
-        notes = {
+        notes: dict[str, Any] = {
             "message_mb": np.mean([scan.nbytes for scan in scans]) / 1e6,
             "answered": f"{len(delays)}/{trial.runs}",
             "added_ms": np.median(delays) - _segmentation_ms(status),
             "idle_percent": 100 * (_cpu_seconds(node) - busy) / idle_s,
         }
+        if tf_type := message_type(TF_TYPE):
+            notes["tf_percent"] = _busy_tf_percent(link[0], tf_type, idle_s) - notes["idle_percent"]
         keys = {
             stage: f"{stage.replace(' ', '_')}_ms"
             for stage in ("encode", *STAGES.values(), "publish")
         }
         stages = {stage: float(status[key]) for stage, key in keys.items() if key in status}
         return Figures(delays, memory_mb(process=node), notes, stages)
+
+
+def _busy_tf_percent(client: Client, tf_type: Any, seconds: float) -> float:
+    """The node's share of a core while a robot's joints are published on /tf."""
+    publisher = client.node.create_publisher(tf_type, "/tf", tf_qos("/tf"))
+    stamped = message_type("geometry_msgs/msg/TransformStamped")
+    message = tf_type(transforms=[stamped(child_frame_id=f"joint{k}") for k in range(_JOINTS)])
+    client.wait(1)
+    start = time.monotonic()
+    busy = _cpu_seconds(client.process.pid)
+    for tick in range(int(seconds * _TF_HZ)):
+        for joint in message.transforms:
+            joint.header.frame_id = "base_link"
+            joint.header.stamp.sec, joint.header.stamp.nanosec = divmod(
+                tick * 10**9 // _TF_HZ, 10**9
+            )
+        publisher.publish(message)
+        time.sleep(max(start + tick / _TF_HZ - time.monotonic(), 0))
+    return 100 * (_cpu_seconds(client.process.pid) - busy) / (time.monotonic() - start)
 
 
 def soak(trial: Trial, seconds: float) -> Figures:

@@ -9,7 +9,7 @@ from pc_perception import __version__
 from pc_perception.labelling import FILE_FORMATS
 
 _SHORTEST_M = 0.01
-INTERFACES = ("python", "file", "bag", "node", "start", "map", "train", "limits")
+INTERFACES = ("python", "pipeline", "file", "bag", "node", "start", "map", "train", "limits")
 
 
 def _count(text: str) -> int:

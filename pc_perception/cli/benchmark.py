@@ -14,6 +14,7 @@ from pc_perception.evaluation.evaluator import percentiles
 from pc_perception.files.atomic import atomic_output
 from pc_perception.labelling.jobs import check_replaceable
 from pc_perception.machine import processor
+from pc_perception.pipeline import warm_up
 from pc_perception.segmenter import Segmenter
 
 _NEEDS = {"node": "rclpy", "train": "torch"}
@@ -25,7 +26,7 @@ def run(options: Namespace) -> None:
     if options.json:
         check_replaceable(options.json, force=False)
     with Segmenter(**model_settings(options)) as segmenter:
-        segmenter.warm_up()
+        warm_up(segmenter)
     print(f"{segmenter.model.path.name} on the {segmenter.backend} back end; {processor()}\n")
     print(f"{'interface':<14}{'input':<16}{'threads':>7}{'p50 ms':>10}{'p99 ms':>10}{'peak MB':>9}")
     results = []
@@ -80,7 +81,11 @@ def _cases(options: Namespace, segmenter: Segmenter) -> Iterator[_Case]:
                         peer = options.peer if workload in (main, "64 beams") else None
                         yield interface, workload, threads, library.python_call, (peer,)
                     else:
-                        through = {"file": offline.file_to_file, "bag": offline.bag_to_bag}
+                        through = {
+                            "pipeline": library.pipeline_outputs,
+                            "file": offline.file_to_file,
+                            "bag": offline.bag_to_bag,
+                        }
                         yield (
                             interface,
                             workload,

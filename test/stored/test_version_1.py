@@ -8,6 +8,7 @@ import pytest
 
 from pc_perception import Segmenter
 from pc_perception.training.checkpoint import Checkpoint
+from pc_perception.training.config import TrainingConfig
 from pc_perception.training.torch_segmenter import TorchSegmenter
 
 V1 = Path(__file__).with_name("v1")
@@ -37,3 +38,9 @@ def test_a_run_goes_on_from_its_config_and_checkpoint(cli, tmp_path):
     status, out, _ = cli("train", "run/train.yaml", "-o", "run")
     assert (status, Checkpoint.load(tmp_path / "run/checkpoint.pt").run["step"]) == (0, 32)
     assert "resuming at step 30" in out
+
+
+@pytest.mark.parametrize("first_line", ["format_version: 1", ""])
+def test_a_config_that_names_no_classes_has_the_ten(tmp_path, first_line):
+    (path := tmp_path / "train.yaml").write_text(f"{first_line}\ntrain: [{{simulated: 2}}]")
+    assert list(TrainingConfig.load(path).classes)[8:] == ["cycle", "person"]

@@ -1,0 +1,23 @@
+"""Configs and class maps of format 2. They must open for good, so never change them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pc_perception import Segmenter
+from pc_perception.classes import BUILDING, OBJECT, STREET
+from pc_perception.files.class_map import ClassMap
+
+V2 = Path(__file__).with_name("v2")
+
+
+def test_a_class_map():
+    class_map = ClassMap.load(V2 / "class_map.yaml")
+    sets = class_map.class_sets(np.array([0, 3, 11, 5]), STREET)
+    assert sets.tolist() == [1, 1 << BUILDING | 1 << OBJECT, 1 << OBJECT, 0]
+    assert class_map.groups(STREET)["solid"] == ["building", "object"]
+
+
+def test_a_config_trains_twelve_classes(cli):
+    assert cli("train", V2 / "train.yaml", "-o", "run")[0] == 0
+    assert Segmenter("run/model.onnx", "cpu").classes == STREET

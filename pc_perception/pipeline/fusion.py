@@ -81,6 +81,9 @@ def _claim(slots: Array, key: int, scan: int) -> int:
             return slot
         if slots[slot, _SCAN] < slots[oldest, _SCAN]:
             oldest = slot
+        if slots[slot, _KEY] == EMPTY:  # never used, so the key lies no further on
+            oldest = slot
+            break
     if slots[oldest, _SCAN] == scan:
         return -1
     slots[oldest, _KEY] = key

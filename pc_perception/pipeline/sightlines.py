@@ -12,6 +12,8 @@ _BEARINGS = 512
 _SLOPES = 80
 # Slopes are squashed to -1..1 by s / (|s| + this), which makes bins finest near the horizon.
 _SLOPE_SCALE = 0.5
+# The stride through a cloud is odd, so that it meets every beam.
+_MOST_RAYS = 30_000
 _BEYOND_M = 0.25
 # A thing that was seen by one beam reaches down at least this far, and no ray passes just under it.
 _UNDER_M = 0.12
@@ -36,7 +38,7 @@ def nearest_returns(
 ) -> Array:
     """For each bin of bearing and slope: the level range of its nearest return, and its slope."""
     returns = np.full((_BEARINGS, _SLOPES, 2), np.inf, np.float32)
-    for row in range(len(points) if is_wanted else 0):
+    for row in range(0, len(points) * is_wanted, len(points) // _MOST_RAYS | 1):
         if labels[row] == INVALID_LABEL:
             continue
         x, y, z = anchored(affine, points[row, 0], points[row, 1], points[row, 2])

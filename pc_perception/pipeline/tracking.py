@@ -17,6 +17,8 @@ _MOST_SIGHTINGS = 40
 _SHORTEST_BASELINE_S = 0.25
 # What another input has seen this recently is still there.
 _SHARED_S = 0.25
+# The ends of a thing that stands still shift by this much, as beams fall on it differently.
+_JITTER_M = 0.3
 _GATE_M = 0.7
 # How fast a thing of each kind may move before its velocity is known, in m/s.
 _FASTEST = np.array([{"vehicle": 25.0, "cycle": 10.0}.get(name, 3.0) for name in THINGS])
@@ -174,7 +176,8 @@ def _rigid_velocity(sightings: Array) -> Array:
         for index, row in enumerate(earlier):
             low = sightings[-1, column] - sightings[row, column]
             high = sightings[-1, column + 1] - sightings[row, column + 1]
-            speeds[index] = (max(min(low, high), 0.0) + min(max(low, high), 0.0)) / elapsed[row]
+            moved = max(min(low, high), 0.0) + min(max(low, high), 0.0)
+            speeds[index] = moved / elapsed[row] if abs(moved) > _JITTER_M else 0.0
         speed = np.median(speeds) * 2 / len(OUTLINE_AXES)
         velocity[0] += speed * OUTLINE_AXES[axis, 0]
         velocity[1] += speed * OUTLINE_AXES[axis, 1]

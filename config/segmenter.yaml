@@ -2,7 +2,7 @@
 /**/segmenter:
   ros__parameters:
     format_version: 1
-    model: ""             # a model file; empty for the shipped one
+    model: ""             # a model file or `simulated`; empty for `street`
     backend: auto         # auto, cpu or tensorrt. Only auto falls back to the CPU.
     precision: fp32       # or fp16, for TensorRT's dense stages
     threads: 0            # CPU threads; 0 for the cores at hand, up to 4

@@ -1,6 +1,7 @@
 """Array type names, offsets from counts, and the decorator that compiles a loop over arrays."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -22,5 +23,11 @@ def kernel(function: _Function) -> _Function:
     """
     import numba
 
-    options = {"nogil": True, "cache": True, "error_model": "numpy"}
-    return cast(_Function, numba.njit(fastmath={"contract", "reassoc", "nsz"}, **options)(function))
+    from pc_perception.kernel_cache import KernelCache
+
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(
+        function
+    )
+    with suppress(RuntimeError):  # there is nowhere to write, so it is compiled at each start
+        compiled._cache = KernelCache(function)
+    return cast(_Function, compiled)

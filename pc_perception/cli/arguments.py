@@ -62,7 +62,9 @@ def _command(commands: Any, name: str, about: str) -> Any:
 
 def _model_options(parser: Any, *, backend: bool = True) -> None:
     group = parser.add_argument_group("model")
-    group.add_argument("--model", type=Path, help="a model file; the shipped one by default")
+    group.add_argument(
+        "--model", type=Path, help="a model file, `street` (the default) or `simulated`"
+    )
     group.add_argument(
         "--precision", choices=("fp32", "fp16"), default="fp32", help="of TensorRT's stages"
     )
@@ -103,6 +105,13 @@ def _input_options(parser: Any, about: str) -> None:
         dest="fuse",
         action="store_false",
         help="label each cloud by itself, poses or not",
+    )
+    group.add_argument(
+        "--columns",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help="the floats of a .bin file's points",
     )
     group.add_argument("--units", help="m, cm, mm, ft or us-ft; by default the file's own, or m")
 

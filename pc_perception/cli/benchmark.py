@@ -12,7 +12,7 @@ from pc_perception.benchmark.measuring import SIMULATED, Figures, Trial, isolate
 from pc_perception.cli.options import model_settings
 from pc_perception.evaluation.evaluator import percentiles
 from pc_perception.files.atomic import atomic_output
-from pc_perception.labelling.jobs import check_replaceable
+from pc_perception.labelling.replacing import check_replaceable
 from pc_perception.machine import processor
 from pc_perception.pipeline import warm_up
 from pc_perception.segmenter import Segmenter

@@ -8,7 +8,7 @@ import numpy as np
 from pc_perception.cli.options import model_settings
 from pc_perception.evaluation.tables import class_shares, render
 from pc_perception.files.atomic import atomic_output
-from pc_perception.labelling.jobs import check_replaceable
+from pc_perception.labelling.replacing import check_replaceable
 from pc_perception.ros.clients.demo import RATE_HZ, repeated_scan, run_demo, simulated_drive
 from pc_perception.runtime.model import load_model
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from pc_perception.labelling.jobs import check_apart, check_replaceable
+from pc_perception.labelling.replacing import check_apart, check_replaceable
 from pc_perception.training.checkpoint import Checkpoint
 
 

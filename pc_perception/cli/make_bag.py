@@ -10,8 +10,8 @@ from pc_perception.cloud.records import from_columns, set_aside
 from pc_perception.files.bags.writer import write_bag
 from pc_perception.files.clouds import InputOptions
 from pc_perception.files.datasets import labelled_clouds
-from pc_perception.labelling.jobs import BAG, check_apart, check_replaceable
 from pc_perception.labelling.outputs import writing
+from pc_perception.labelling.replacing import check_apart, check_replaceable
 
 
 def run(options: Namespace) -> None:
@@ -19,7 +19,7 @@ def run(options: Namespace) -> None:
     with ExitStack() as stack:
         clouds = labelled_clouds(options.input, InputOptions(), stack, options.label_field)
         check_apart(options.input, options.output)
-        check_replaceable(options.output, force=options.force, folder_of=BAG)
+        check_replaceable(options.output, force=options.force, is_folder=True)
         with writing(options.output), write_bag(options.output) as writer:
             for cloud in tqdm(clouds, unit="cloud", leave=False):
                 records, names = cloud.scan.records, cloud.scan.records.dtype.names or ()

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from pc_perception.cli.options import input_options, input_settings, model_settings
 from pc_perception.files.clouds import open_clouds
-from pc_perception.labelling.jobs import check_apart, check_replaceable
+from pc_perception.labelling.replacing import check_apart, check_replaceable
 from pc_perception.mapping.mapper import MapSettings, files_of, gather, write_map
 from pc_perception.segmenter import Segmenter
 

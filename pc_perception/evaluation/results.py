@@ -9,7 +9,7 @@ from pc_perception.errors import PerceptionError
 from pc_perception.evaluation.evaluator import Evaluator
 from pc_perception.evaluation.report import report
 from pc_perception.files.atomic import atomic_output
-from pc_perception.labelling.jobs import check_replaceable
+from pc_perception.labelling.replacing import check_replaceable
 
 
 class ReportFolder:

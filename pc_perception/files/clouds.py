@@ -25,6 +25,7 @@ class InputOptions:
     frames: Frames = field(default_factory=Frames)
     odometry: str | None = None
     poses: Path | None = None
+    columns: tuple[str, ...] = ()  # of a .bin file
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,16 @@ class Clouds:
         return replace(self, iterate=lambda: with_poses(self, self.count, path))
 
 
-def file_cloud(path: Path, index: int = 0) -> Cloud:
+def file_cloud(path: Path, options: InputOptions, index: int = 0) -> Cloud:
     """One scan file."""
     time_ns = (index + 1) * FILE_PERIOD_NS
-    return Cloud(read_scan(path), stamp_ns=time_ns, name=path.name, time_ns=time_ns, from_file=True)
+    return Cloud(
+        read_scan(path, options.columns),
+        stamp_ns=time_ns,
+        name=path.name,
+        time_ns=time_ns,
+        from_file=True,
+    )
 
 
 def open_clouds(path: Path, options: InputOptions, stack: ExitStack) -> Clouds:
@@ -69,6 +76,6 @@ def open_clouds(path: Path, options: InputOptions, stack: ExitStack) -> Clouds:
     def iterate() -> Iterator[Cloud]:
         for index, file in enumerate(paths):
             name = file.relative_to(path if path.is_dir() else path.parent)
-            yield replace(file_cloud(file, index), name=str(name))
+            yield replace(file_cloud(file, options, index), name=str(name))
 
     return Clouds(len(paths), iterate, set()).posed_by(options.poses)

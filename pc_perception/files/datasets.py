@@ -80,7 +80,7 @@ def labelled_frames(
         labels = lidarseg.get(path) or _label_file(path)
         if labels or field == NO_FIELD or path.suffix.lower() != ".bin":
             name = str(path.relative_to(root)) if root.is_dir() else path.name
-            load = partial(_load_file, path, None if field else labels, field, len(frames))
+            load = partial(_load_file, path, None if field else labels, field, options, len(frames))
             frames.append(Frame(name, load))
     if not frames:
         raise FileError(f"{root} holds no labelled scans")
@@ -127,8 +127,10 @@ def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cl
     return replace(cloud, scan=scan, ids=ids, instances=instances)
 
 
-def _load_file(path: Path, labels: Path | None, field: str | None, index: int) -> Cloud:
-    cloud = file_cloud(path, index)
+def _load_file(
+    path: Path, labels: Path | None, field: str | None, options: InputOptions, index: int
+) -> Cloud:
+    cloud = file_cloud(path, options, index)
     with reading(labels or path):
         return _with_ids(cloud, field, labels)
 

@@ -1,7 +1,8 @@
 """Picks a scan's reader by its extension, and turns that library's failures into one error."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -25,28 +26,31 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(f"cannot read {path}: {' '.join(cause.split())}") from error
 
 
-def read_scan(path: Path) -> Scan:
-    """Read any supported file that has x, y and z."""
+def read_scan(path: Path, columns: Sequence[str] = ()) -> Scan:
+    """Read any supported file that has x, y and z. `columns` name those of a headerless one."""
     with reading(path):
         path.stat()
         if path.suffix.lower() not in SCAN_FORMATS:
             raise ValueError(f"it is not a bag, and does not end in {', '.join(SCAN_FORMATS)}")
         module = import_module(f"pc_perception.files.{SCAN_FORMATS[path.suffix.lower()]}")
-        scan: Scan = module.read(path)
+        scan: Scan = (
+            module.read(path, columns) if path.suffix.lower() == ".bin" else module.read(path)
+        )
         xyz_of(scan.records[:0])
     return scan
 
 
 def scans_under(folder: Path) -> list[Path]:
     """Every scan file below a folder, sorted, without hidden files and folders."""
-    found = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SCAN_FORMATS
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    return sorted(found, key=natural_order)
+    found = []
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        is_new = (real := os.path.realpath(parent)) not in visited  # a link may lead back up
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
+        found += [Path(parent, name) for name in files if is_new and not name.startswith(".")]
+    scans = (path for path in found if path.suffix.lower() in SCAN_FORMATS and path.is_file())
+    return sorted(scans, key=natural_order)
 
 
 def natural_order(path: Path) -> list[list[int | str]]:

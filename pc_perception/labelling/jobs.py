@@ -8,6 +8,7 @@ from pc_perception.errors import FileError
 from pc_perception.files.bags import is_bag
 from pc_perception.files.formats import SCAN_FORMATS, scans_under
 from pc_perception.labelling import FILE_FORMATS
+from pc_perception.labelling.replacing import check_apart
 
 BAG = "bag"
 
@@ -20,10 +21,6 @@ class Job:
     target: Path
     format: str
 
-    def is_done(self) -> bool:
-        """Outputs appear whole or not at all, so one that is newer than its input is finished."""
-        return self.target.exists() and self.target.stat().st_mtime >= self.source.stat().st_mtime
-
 
 def stem(name: str) -> str:
     """A scan's or bag's name without its extension."""
@@ -31,6 +28,12 @@ def stem(name: str) -> str:
         if name.lower().endswith(suffix):
             return name[: -len(suffix)]
     return name
+
+
+def output_folder(target: Path, file_format: str | None) -> Path:
+    """Where many outputs go: `views.png` stands for a folder `views` of pictures."""
+    names_format = not file_format and target.suffix.lower().lstrip(".") in FILE_FORMATS
+    return target.with_suffix("") if names_format else target
 
 
 def plan_jobs(source: Path, target: Path, file_format: str | None) -> list[Job]:
@@ -43,7 +46,7 @@ def plan_jobs(source: Path, target: Path, file_format: str | None) -> list[Job]:
             f"cannot write .{named}: end in .{', .'.join(FILE_FORMATS)}, or in nothing for a bag"
         )
     kind = file_format or (named if named in FILE_FORMATS else BAG)
-    folder = target if file_format or kind == BAG else target.with_suffix("")
+    folder = output_folder(target, file_format)
     if is_bag(source) or not source.is_dir():
         lone = (
             folder / f"{stem(source.name)}.{kind}" if file_format and not is_bag(source) else target
@@ -75,31 +78,3 @@ def _bags_under(folder: Path) -> list[Path]:
         if not path.name.startswith("."):
             bags += [path] if is_bag(path) else _bags_under(path) if path.is_dir() else []
     return bags
-
-
-def check_apart(source: Path, target: Path) -> None:
-    """Refuse an output that is an input, holds one, or would become part of an input bag."""
-    same = target.exists() and target.samefile(source)
-    within = target.resolve().is_relative_to(source.resolve())
-    if (
-        same
-        or source.resolve().is_relative_to(target.resolve())
-        or (within and (is_bag(source) or target.exists()))
-    ):
-        raise FileError(f"the output {target} would overwrite or change the input {source}")
-
-
-def check_replaceable(target: Path, *, force: bool, folder_of: str | None = None) -> None:
-    """Even with `force`, a folder is replaced only if it holds nothing but output of that kind."""
-    if not target.exists() and not target.is_symlink():
-        return
-    if not force:
-        raise FileError(f"{target} exists: use --force to replace it")
-    if target.is_dir():
-        ours = ("*.db3", "metadata.yaml") if folder_of == BAG else (f"[0-9]*.{folder_of}",)
-        if folder_of is None or not all(
-            any(map(p.match, ours)) and p.is_file() for p in target.iterdir()
-        ):
-            raise FileError(
-                f"{target} is a folder with other content, which --force does not replace"
-            )

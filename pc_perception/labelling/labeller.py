@@ -21,8 +21,9 @@ from pc_perception.files.bags.topics import Topic
 from pc_perception.files.bags.writer import FILE_FRAME, BagWriter, serialise_cloud, write_bag
 from pc_perception.files.clouds import InputOptions, open_clouds
 from pc_perception.files.formats import SCAN_FORMATS, reading
-from pc_perception.labelling.jobs import BAG, Job, check_apart, check_replaceable
+from pc_perception.labelling.jobs import BAG, Job
 from pc_perception.labelling.outputs import labelled_scan, write_cloud, writing
+from pc_perception.labelling.replacing import Ledger, check_apart, check_replaceable
 from pc_perception.pipeline import Frame, InputSettings, Pipeline
 from pc_perception.pipeline.filters import make_filter
 from pc_perception.pipeline.findings import Findings
@@ -97,7 +98,7 @@ class _Run:
         try:
             with writing(job.target), ExitStack() as stack:
                 if job.format == BAG:
-                    check_replaceable(job.target, force=self._task.force, folder_of=BAG)
+                    check_replaceable(job.target, force=self._task.force, is_folder=True)
                     (self._bag_to_bag if is_bag(job.source) else self._files_to_bag)(stack)
                 elif formats == {"las"}:
                     self._las_to_las()
@@ -164,14 +165,17 @@ class _Run:
         single = named and len(clouds) == 1
         target = job.target.with_suffix("") if named and not single else job.target
         check_apart(job.source, target)
-        check_replaceable(target, force=self._task.force, folder_of=None if single else job.format)
+        check_replaceable(target, force=self._task.force, is_folder=not single)
         with atomic_output(target) as staged:
             if not single:
                 staged.mkdir()
+            ledger = Ledger(staged)
             for cloud in self._bar(clouds, len(clouds)):
                 path = staged if single else staged / f"{cloud.name}.{job.format}"
                 frame = self._process(cloud)
                 write_cloud(path, cloud.scan, frame, self._classes, self._task.filter_name)
+                if not single:
+                    ledger.record(job.source, path)
         if clouds.skipped:
             _logger.warning("%s: %d malformed clouds are left out", job.source, len(clouds.skipped))
         return target

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pc_perception import __version__
 from pc_perception.errors import DeviceLostError, PerceptionError
 from pc_perception.labelling.jobs import Job
 from pc_perception.labelling.labeller import Labeller, Task, Written
@@ -26,11 +27,19 @@ class Recipe:
     segmenter: dict[str, Any]
     task: Task
 
+    def __str__(self) -> str:
+        """All that decides what an output holds."""
+        model = load_model(self.segmenter["model"]).digest
+        return repr(
+            (__version__, model, self.segmenter["precision"], replace(self.task, force=False))
+        )
+
 
 @dataclass(frozen=True)
 class Outcome:
     """One bad input does not stop the others: its error is returned."""
 
+    job: Job
     written: Written | None = None
     error: str | None = None
 
@@ -42,11 +51,11 @@ class _Worker:
 
     def run(self, job: Job) -> Outcome:
         try:
-            return Outcome(self._labeller.run(job))
+            return Outcome(job, self._labeller.run(job))
         except DeviceLostError:
             raise
         except PerceptionError as error:
-            return Outcome(error=str(error))
+            return Outcome(job, error=str(error))
 
 
 def run_jobs(

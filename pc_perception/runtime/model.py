@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import BLOCK_SIZE_M, INVALID_LABEL
 from pc_perception.errors import ModelError
-from pc_perception.resources import DEFAULT_MODEL
+from pc_perception.resources import DEFAULT_MODEL, MODELS
 from pc_perception.runtime.geometry import BLOCK_BUDGET, BLOCK_LEVEL
 from pc_perception.runtime.plan import DOMAIN, Plan, cut
 
@@ -37,9 +37,16 @@ def describe(proto: onnx.ModelProto, classes: Classes, about: dict[str, Any]) ->
     onnx.helper.set_model_props(proto, {DOMAIN: json.dumps(content | about)})
 
 
+def model_path(file: str | PathLike[str] | None) -> Path:
+    """A shipped model's by its name, unless a file has that name."""
+    path = Path(file).expanduser() if file else DEFAULT_MODEL
+    shipped = MODELS / f"{path}.onnx"
+    return shipped if len(path.parts) == 1 and shipped.is_file() and not path.is_file() else path
+
+
 def load_model(file: str | PathLike[str] | None = None) -> Model:
     """Read and check a model, the shipped one by default. It can run no code, and name no file."""
-    path = Path(file).expanduser() if file else DEFAULT_MODEL
+    path = model_path(file)
     try:
         content = path.read_bytes()
         proto = onnx.load_model_from_string(content)

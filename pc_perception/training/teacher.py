@@ -1,7 +1,6 @@
 """Model-labels the points that a data set leaves unlabelled or only partly labelled."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from pc_perception.arrays import Array
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import BLOCK_SIZE_M, INVALID_LABEL
 from pc_perception.cloud.mount import rotation_from_rpy
-from pc_perception.resources import MODELS
 from pc_perception.segmenter import Segmenter
 from pc_perception.training.points import Points
 
@@ -24,9 +22,7 @@ class Teacher:
     """
 
     def __init__(self, model: str, classes: Classes) -> None:
-        self._segmenter = Segmenter(
-            model if Path(model).suffix else MODELS / f"{model}.onnx", "cpu", threads=1
-        )
+        self._segmenter = Segmenter(model, "cpu", threads=1)
         names = self._segmenter.class_names
         self._class_sets = np.array([classes.class_set([name]) for name in names])
 

@@ -4,10 +4,14 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from mcap.writer import CompressionType
+from mcap.writer import Writer as McapWriter
 from support import bags
 from support.layouts import message_of
 
+from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.files.bags import Bag
+from pc_perception.files.bags.writer import serialise_cloud
 
 
 @pytest.mark.parametrize("form", bags.FORMS)
@@ -118,3 +122,23 @@ def test_a_real_bag_without_definitions_or_clouds(cli, data):
     error = cli("segment", data / "bags" / "vlp16_packets_only_ros2", "-o", "out")[2]
     assert "holds no PointCloud2 clouds" in error
     assert "velodyne_msgs/msg/VelodyneScan" in error
+
+
+@pytest.mark.parametrize("compression", [CompressionType.NONE, CompressionType.ZSTD])
+def test_a_damaged_chunk_costs_only_its_own_messages(cli, tmp_path, plain, compression):
+    with (path := tmp_path / "in.mcap").open("wb") as file:
+        writer = McapWriter(file, chunk_size=1000, compression=compression)
+        writer.start("ros2")
+        channel = writer.register_channel(
+            "/lidar", "cdr", writer.register_schema(bags.CLOUD, "ros2msg", b"")
+        )
+        for index in range(5):
+            data = serialise_cloud(Cloud(Scan(plain), "lidar", index))
+            writer.add_message(channel, index // 2, bytes(data), 0)
+        writer.finish()
+    content = bytearray(path.read_bytes())
+    start = len(content) * 7 // 10
+    content[start : start + 4096] = bytes(4096)
+    path.write_bytes(content)
+    assert "1 of 5 chunks are damaged" in cli("segment", path, "-o", "out")[1]
+    assert [m.header.stamp.nanosec for _, m in bags.read("out")["/lidar"]] == [0, 1, 2, 4]

@@ -1,10 +1,13 @@
 """Folders of inputs, and that no output costs a user anything that they had."""
 
+import shutil
+
 import numpy as np
 import pytest
 from support import bags
 
 from pc_perception.files.atomic import atomic_output
+from pc_perception.files.formats import scans_under
 
 
 @pytest.fixture
@@ -87,3 +90,46 @@ def test_mistakes_are_named(cli, folder, arguments, cause):
     status, _, error = cli("segment", *arguments)
     assert status == 1
     assert cause in error
+
+
+def test_force_replaces_our_bag_and_never_a_recording(cli, tmp_path, folder, plain):
+    for form in ("sqlite", "ros1"):
+        raw = bags.write(tmp_path / form, [plain[:9]], form).rename(tmp_path / f"{form}_raw")
+        status, _, error = cli("segment", "in/a.bin", "-o", raw, "--force")
+        assert (status, "--force leaves it be" in error) == (1, True)
+    assert len(bags.read(tmp_path / "sqlite_raw")["/lidar"]) == 1
+    for _ in range(2):
+        assert cli("segment", "in/a.bin", "-o", "ours", "--force")[0] == 0
+
+
+def test_force_replaces_our_folder_of_clouds_and_never_a_users(cli, tmp_path, plain):
+    bags.write(tmp_path / "bag", [plain[:9]] * 2)
+    for _ in range(2):
+        assert cli("segment", "bag", "-o", "ours.pcd", "--force")[0] == 0
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/000000.pcd").write_text("raw")
+    assert cli("segment", "bag", "-o", "mine.pcd", "--force")[0] == 1
+    assert (tmp_path / "mine/000000.pcd").read_text() == "raw"
+
+
+@pytest.mark.parametrize(
+    "change", [("day2",), ("in", "--model", "simulated"), ("in", "--mount-rpy", 0, 9, 0)]
+)
+def test_another_runs_labels_are_never_taken_for_done(cli, folder, change):
+    shutil.copytree(folder, "day2")
+    output = ("-o", "out", "--format", "label")
+    assert cli("segment", "in", *output)[0] == 0
+    status, out, _ = cli("segment", *change, *output)
+    assert (status, "skipping" in out, "use --force" in out) == (1, False, True)
+    assert "labelled 3 clouds" in cli("segment", *change, *output, "--force")[1]
+    assert "skipping 3" in cli("segment", *change, *output)[1]
+
+
+def test_scans_go_in_natural_order_and_through_linked_folders(tmp_path, folder):
+    for number in (10, 2):
+        (folder / f"{number}.bin").touch()
+    (folder / "deep").rename(tmp_path / "elsewhere")
+    (folder / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(folder)
+    names = [str(path.relative_to(folder)) for path in scans_under(folder)]
+    assert names == ["2.bin", "10.bin", "a.bin", "linked/a.bin", "linked/b.bin"]

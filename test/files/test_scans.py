@@ -171,5 +171,21 @@ def test_a_truncated_file_is_named_and_nothing_is_written(cli, tmp_path, plain, 
 
 def test_every_real_scan_is_labelled(cli, data, tmp_path):
     assert cli("segment", data / "scans", "-o", "out", "--format", "label")[0] == 0
-    sizes = sorted(path.stat().st_size // 4 for path in (tmp_path / "out").iterdir())
+    sizes = sorted(path.stat().st_size // 4 for path in (tmp_path / "out").glob("*.label"))
     assert sizes == [13_612, 14_831, 34_688, 65_536, 69_088, 92_677, 110_000, 122_825, 208_680]
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize("width", [3, 5, 6])
+def test_a_bin_of_other_columns_is_refused_until_they_are_named(
+    cli, xyz, scan, segmenter, width, is_shuffled
+):
+    order = np.random.default_rng(0).permutation(len(xyz)) if is_shuffled else np.arange(len(xyz))
+    times = np.linspace(0, 0.1, len(xyz))
+    table = np.column_stack([xyz, scan["intensity"], times, times * 9])[order, :width]
+    table.astype("<f4").tofile("in.bin")
+    assert f"{width} floats a point" in cli("segment", "in.bin", "-o", "out.label")[2]
+    names = ["x", "y", "z", "intensity", "time", "other"][:width]
+    assert cli("segment", "in.bin", "-o", "out.label", "--columns", *names)[0] == 0
+    expected = segmenter.segment(xyz[order], table[:, 3] if width > 3 else None).labels
+    assert (np.fromfile("out.label", "<u4") == expected).all()

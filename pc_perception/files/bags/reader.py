@@ -156,8 +156,8 @@ class Bag:
         journals = (real.with_name(real.name + suffix) for suffix in ("-wal", "-journal"))
         if not any(journal.exists() and journal.stat().st_size for journal in journals):
             with suppress(Exception):  # salvaging names the cause, or finds none
-                return open_storage(part, stack)
-        storage = open_storage(salvage(real, scratch()), stack)
+                return open_storage(part, stack, self._note)
+        storage = open_storage(salvage(real, scratch()), stack, self._note)
         if not any(storage.counts.values()):
             raise ValueError(f"{real.name} is cut off before its first whole message")
         survivors = sum(storage.counts.values())

@@ -44,7 +44,9 @@ def _until_broken(items: Any) -> Any:
 
 
 def _mcap_messages(source: BinaryIO) -> Any:
-    for schema, channel, message in NonSeekingReader(source).iter_messages(log_time_order=False):
+    for schema, channel, message in NonSeekingReader(source, validate_crcs=True).iter_messages(
+        log_time_order=False
+    ):
         if schema is not None:
             about = (channel.topic, channel.message_encoding, channel.metadata)
             kind = (schema.name, schema.encoding, schema.data)

@@ -1,15 +1,21 @@
 """One storage file of a bag: sqlite, MCAP or ROS 1's own."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
+from mcap.data_stream import ReadDataStream
 from mcap.reader import SeekingReader
+from mcap.records import Chunk, ChunkIndex
+from mcap.stream_reader import get_chunk_data_stream
 from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.metadata import parse_qos
 
 from pc_perception.files.bags.topics import Topic, ros1_topic
+
+_RECORD_HEADER_BYTES = 9
 
 
 class Storage(Protocol):
@@ -23,9 +29,9 @@ class Storage(Protocol):
         """Those topics' stored bytes, with their recording times, in order."""
 
 
-def open_storage(path: Path, stack: ExitStack) -> Storage:
-    """Open a file that is whole. It is closed with the stack."""
-    return _Mcap(path, stack) if path.suffix == ".mcap" else _Rosbags(path, stack)
+def open_storage(path: Path, stack: ExitStack, note: Callable[[str], None]) -> Storage:
+    """Open a file that is whole. It is closed with the stack. `note` is told of damage."""
+    return _Mcap(path, stack, note) if path.suffix == ".mcap" else _Rosbags(path, stack)
 
 
 class _Rosbags:
@@ -54,13 +60,16 @@ class _Rosbags:
 class _Mcap:
     """Through the `mcap` library, because rosbags refuses ROS 1 messages in this container."""
 
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        self._reader = SeekingReader(stack.enter_context(path.open("rb")))
+    def __init__(self, path: Path, stack: ExitStack, note: Callable[[str], None]) -> None:
+        self._file = stack.enter_context(path.open("rb"))
+        self._note = note
+        self._reader = SeekingReader(self._file, validate_crcs=True)
         summary = self._reader.get_summary()
         if summary is None or summary.statistics is None:
             raise ValueError("it has no index")
         if summary.statistics.message_count and not (summary.channels and summary.chunk_indexes):
             raise ValueError("it has no index")
+        self._chunks = summary.chunk_indexes
         self._topics, self._stored_names, self.counts = {}, {}, dict[Topic, int]()
         for number, channel in summary.channels.items():
             schema, notes = summary.schemas.get(channel.schema_id), channel.metadata
@@ -83,6 +92,35 @@ class _Mcap:
         self, names: Collection[str], start_ns: int | None
     ) -> Iterator[tuple[Topic, int, bytes]]:
         stored = [stored for stored, name in self._stored_names.items() if name in names]
-        for _, channel, message in self._reader.iter_messages(stored, start_ns) if stored else ():
-            if channel.id in self._topics:
-                yield self._topics[channel.id], message.log_time, message.data
+        served = 0  # of the messages at `start_ns`, which a second try must pass over
+        while stored:
+            try:
+                for _, channel, message in islice(
+                    self._reader.iter_messages(stored, start_ns), served, None
+                ):
+                    served = served + 1 if message.log_time == start_ns else 1
+                    start_ns = message.log_time
+                    if channel.id in self._topics:
+                        yield self._topics[channel.id], message.log_time, message.data
+                return
+            except Exception:  # as in `reading`
+                if not self._drop_damaged_chunks():
+                    raise
+
+    def _drop_damaged_chunks(self) -> bool:
+        """Take them out of the reader's index. Returns whether there were any, and others too."""
+        whole = list(filter(self._is_whole, self._chunks))
+        lost = len(self._chunks) - len(whole)
+        if not (lost and whole):
+            return False
+        self._note(f"{lost} of {len(self._chunks)} chunks are damaged, and their messages are lost")
+        self._chunks[:] = whole
+        return True
+
+    def _is_whole(self, index: ChunkIndex) -> bool:
+        self._file.seek(index.chunk_start_offset + _RECORD_HEADER_BYTES)
+        try:
+            get_chunk_data_stream(Chunk.read(ReadDataStream(self._file)), validate_crc=True)
+        except Exception:  # each decompressor has errors of its own
+            return False
+        return True

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from ruamel.yaml import YAML, YAMLError
 
 from pc_perception.arrays import Array
 from pc_perception.cloud.pointcloud2 import CLOUD_TYPE, describe
@@ -24,6 +25,7 @@ from pc_perception.files.bags.topics import Topic, standard_types
 
 # rosbags insists on a type's hash. Where the input had none, this stands in until closing.
 _UNKNOWN = "RIHS01_unknown"
+_SIGNATURE = ("written_by", "pc_perception")
 _MOST_PENDING = 8
 # Where the clouds of scan files go. RViz and the node take this frame as it is.
 _FILE_TOPIC, FILE_FRAME = Topic("/points", CLOUD_TYPE), "base_link"
@@ -65,6 +67,7 @@ class BagWriter:
 
     def _open(self) -> None:
         self._writer.open()
+        self._writer.set_custom_data(*_SIGNATURE)
         # Large pages write clouds several times as fast. A half-written bag is never kept.
         storage: Any = self._writer.storage
         storage.conn.executescript("PRAGMA journal_mode=OFF; PRAGMA page_size=65536; VACUUM")
@@ -85,6 +88,16 @@ class BagWriter:
         """Add a cloud that has no topic or frame of its own."""
         scan = Scan(message_records(records), height)
         self.write(_FILE_TOPIC, time_ns, serialise_cloud(Cloud(scan, FILE_FRAME, time_ns)))
+
+
+def is_our_bag(folder: Path) -> bool:
+    """Whether a folder holds a bag that we wrote, and nothing else."""
+    with suppress(OSError, YAMLError, LookupError, TypeError):
+        about = YAML(typ="safe").load(folder / "metadata.yaml")["rosbag2_bagfile_information"]
+        files = {"metadata.yaml", *about["relative_file_paths"]}
+        key, value = _SIGNATURE
+        return about["custom_data"][key] == value and {p.name for p in folder.iterdir()} <= files
+    return False
 
 
 def _identity(topic: Topic) -> tuple[str, str]:

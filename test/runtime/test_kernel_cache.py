@@ -1,0 +1,53 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pc_perception
+
+KERNEL = """
+from pc_perception.arrays import kernel
+from pc_perception.constant import VALUE
+
+@kernel
+def value():
+    return VALUE
+
+print(value(), sum(value.stats.cache_hits.values()))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    """Just enough of the package to run one kernel, whose constant lies in another file."""
+    (folder := tmp_path / "pc_perception").mkdir()
+    for name in ("__init__.py", "arrays.py", "kernel_cache.py"):
+        shutil.copy(Path(pc_perception.__file__).with_name(name), folder)
+    (folder / "probe.py").write_text(KERNEL)
+    (folder / "constant.py").write_text("VALUE = 1")
+    return folder
+
+
+def value_and_hits(package, **variables):
+    command = [sys.executable, "-B", "-m", "pc_perception.probe"]
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
+    return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).split()
+
+
+def test_a_damaged_or_stale_cache_is_compiled_again(package):
+    assert value_and_hits(package) == ["1", "0"]
+    for pattern in ("*.nbc", "*.nbi"):
+        (file,) = package.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:40])
+        assert value_and_hits(package) == ["1", "0"]
+    assert value_and_hits(package) == ["1", "1"]
+    (package / "constant.py").write_text("VALUE = 2")
+    assert value_and_hits(package) == ["2", "0"]
+
+
+def test_it_runs_with_nowhere_to_write(package):
+    (blocked := package / "__pycache__").write_text("a file, so that even root cannot write here")
+    assert value_and_hits(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["1", "0"]

@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 CONFIG = Path(get_package_share_directory("pc_perception")) / "config"
 ARGUMENTS = {
-    "input": ("points", "the clouds' topic; with a bag of several, the one to play"),
+    "input": ("", "the clouds' topic, `points` by default; of a bag's several, the one to play"),
     "model": ("", "model file; the shipped one by default"),
     "backend": ("", "auto, cpu or tensorrt"),
     "params_file": (str(CONFIG / "segmenter.yaml"), "the node's parameters"),
@@ -30,7 +30,9 @@ def nodes(context: LaunchContext) -> list[Node]:
         raise FileNotFoundError(f"params_file {params_file} does not exist")
     respawn, rviz = (given[name].lower() in ("true", "1") for name in ("respawn", "rviz"))
     clock = {"use_sim_time": True} if given["bag"] else {}
-    chosen = {k: ParameterValue(given[k], value_type=str) for k in ("model", "backend") if given[k]}
+    topic = given["input"] or ("points" if given["bag"] else "")
+    texts = {"model": given["model"], "backend": given["backend"], "input_topic": topic}
+    chosen = {name: ParameterValue(text, value_type=str) for name, text in texts.items() if text}
     shared = {"namespace": given["namespace"], "output": "screen"}
     actions = [
         Node(
@@ -38,7 +40,6 @@ def nodes(context: LaunchContext) -> list[Node]:
             executable="segment_node",
             name="segmenter",
             parameters=[str(params_file), *filter(None, [chosen | clock])],
-            remappings=[("points", given["input"])],
             respawn=respawn,
             respawn_delay=2.0,
             on_exit=None if respawn else Shutdown(),
@@ -46,7 +47,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         )
     ]
     if given["bag"]:
-        arguments = [given["bag"], "--input", given["input"]]
+        arguments = [given["bag"], "--input", topic]
         actions.append(
             Node(package="pc_perception", executable="play_bag", arguments=arguments, **shared)
         )

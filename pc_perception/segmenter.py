@@ -126,6 +126,7 @@ class BaseSegmenter:
         """Compile the kernels, or load them from their cache, so that no real cloud has to wait."""
         cloud = np.random.default_rng(0).uniform(-20, 20, (2000, 4))
         self.segment(cloud[:, :3], cloud[:, 3])
+        next(splitting.pieces(encode(cloud[:, :3]), splitting.MAX_VOXELS))
         result = self.segment(cloud[:, :3].astype(np.float32))
         label_records(
             from_columns({"x": cloud[:, 0]}), result.labels, result.confidence, self.classes

@@ -111,7 +111,7 @@ def _input_options(parser: Any, about: str) -> None:
         nargs="+",
         default=(),
         metavar="NAME",
-        help="the floats of a .bin file's points",
+        help="the numbers of a point in a .bin, .npy or text file",
     )
     group.add_argument("--units", help="m, cm, mm, ft or us-ft; by default the file's own, or m")
 

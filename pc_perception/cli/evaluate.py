@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,7 @@ def _run(
     classes.ids(class_map.classes)
     evaluator = Evaluator(classes, class_map if labelled else None)
     with ExitStack() as stack:
-        source = (options.input, input_options(options), stack)
+        source = (options.input, replace(input_options(options), is_scored=True), stack)
         clouds = labelled_clouds(*source, options.label_field) if labelled else open_clouds(*source)
         found = _measure(options, clouds, evaluator, class_map, opener)
     about = {"input": str(options.input), "model": model.name, "malformed": len(clouds.skipped)}

@@ -9,6 +9,9 @@ from pc_perception.arrays import Array, kernel
 from pc_perception.classes import Classes
 
 _ADDED = {"label": "<u4", "confidence": "<f4", "rgb": "<f4"}
+# CloudCompare loads a PLY's property as a scalar field only under such a name.
+SCALAR_COPIES = {"scalar_label": "label", "scalar_confidence": "confidence"}
+_AXES = ("x", "y", "z")
 _CHANNELS = {"red": 16, "green": 8, "blue": 0}
 
 
@@ -32,6 +35,20 @@ def set_aside(name: str, wanted: Collection[str], taken: Collection[str]) -> str
     while (name := f"input_{name}") in taken:
         pass
     return name
+
+
+def before_labelling(records: Array) -> Array:
+    """Records that we labelled, with only the fields that they had before. Others as they are."""
+    fields = fields_of(records.dtype)
+    if not {"label", "confidence"} <= fields.keys():
+        return records
+    ours = {*_ADDED, *SCALAR_COPIES}
+    kept = {name: field for name, field in fields.items() if name not in ours}
+    restored = {
+        name.removeprefix("input_") if name.rpartition("input_")[2] in ours else name: field
+        for name, field in kept.items()
+    }
+    return before_labelling(records.view(layout_of(restored, records.dtype.itemsize)))
 
 
 def labelled_layout(layout: np.dtype) -> np.dtype:
@@ -93,6 +110,16 @@ def plain_columns(records: Array, channel_type: type[np.unsignedinteger]) -> dic
         else:
             columns[plain] = values
     return columns
+
+
+def with_narrow_xyz(records: Array, tolerance: float) -> Array:
+    """With x, y and z as float32, which PCL and RViz need, unless a point would move further."""
+    columns = {name: records[name] for name in records.dtype.names or ()}
+    wide = {n: v for n, v in columns.items() if n.lower() in _AXES and v.dtype.str[1:] == "f8"}
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrow = {name: values.astype(np.float32) for name, values in wide.items()}
+        moves = any((np.abs(narrow[name] - wide[name]) > tolerance).any() for name in wide)
+    return records if moves or not wide else from_columns(columns | narrow)
 
 
 def select(records: Array, mask: Array) -> Array:

@@ -22,6 +22,7 @@ class Scan:
     excluded: Array | None = None  # (N,) bool: the points that the file marks as not real
     viewpoint: Array | None = None  # (3, 3): how the file says that its sensor was turned
     is_dense: bool = False  # as its message had it
+    step: float = 0.0  # what the file has rounded its coordinates to
 
     def only(self, kept: Array) -> "Scan":
         """One row of the points that a filter has kept, all of which are valid."""

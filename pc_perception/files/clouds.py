@@ -25,7 +25,8 @@ class InputOptions:
     frames: Frames = field(default_factory=Frames)
     odometry: str | None = None
     poses: Path | None = None
-    columns: tuple[str, ...] = ()  # of a .bin file
+    columns: tuple[str, ...] = ()  # of a file that has no names for them
+    is_scored: bool = False  # then the labels that we predicted are not the truth
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.cloud.fields import NO_FIELD, column, find_field
 from pc_perception.cloud.location import Location
+from pc_perception.cloud.records import before_labelling
 from pc_perception.cloud.scan import Cloud
 from pc_perception.errors import FileError
 from pc_perception.files.bags import Bag, is_bag
@@ -106,8 +107,18 @@ def _lidarseg_files(root: Path) -> dict[Path, Path]:
     return files
 
 
-def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cloud:
+def _truth_of(records: Array, field: str | None) -> Array:
+    """Without the labels that we predicted, unless they are asked for and there are no others."""
+    before = before_labelling(records)
+    return records if field and not find_field(before, [field]) else before
+
+
+def _with_ids(
+    cloud: Cloud, field: str | None, options: InputOptions, labels: Path | None = None
+) -> Cloud:
     records = cloud.scan.records
+    if options.is_scored:
+        records = _truth_of(records, field)
     instances = None
     if labels is None:
         ids = label_ids(records, field)
@@ -117,7 +128,10 @@ def _with_ids(cloud: Cloud, field: str | None, labels: Path | None = None) -> Cl
     else:
         ids = np.fromfile(labels, np.uint8)
     if ids is None:
-        raise ValueError(f"it has no label field among {', '.join(records.dtype.names or ())}")
+        names = ", ".join(records.dtype.names or ())
+        ours = "; `label` is our own prediction, unless --label-field says otherwise"
+        is_ours = records is not cloud.scan.records
+        raise ValueError(f"it has no label field among {names}{ours if is_ours else ''}")
     if len(ids) != len(records):
         raise ValueError(f"it holds {len(ids)} labels for {len(records)} points")
     scan = cloud.scan
@@ -132,7 +146,7 @@ def _load_file(
 ) -> Cloud:
     cloud = file_cloud(path, options, index)
     with reading(labels or path):
-        return _with_ids(cloud, field, labels)
+        return _with_ids(cloud, field, options, labels)
 
 
 def _load_message(
@@ -140,7 +154,7 @@ def _load_message(
 ) -> Cloud:
     cloud = replace(clouds.cloud_at(time_ns), location=location)
     with reading(path):
-        return _with_ids(cloud, field)
+        return _with_ids(cloud, field, InputOptions())
 
 
 def labelled_clouds(
@@ -159,7 +173,7 @@ def labelled_clouds(
         for cloud in clouds:
             with reading(root):
                 empty = replace(cloud, ids=np.zeros(0, np.int64))
-                labelled = _with_ids(cloud, field) if len(cloud.scan.records) else empty
+                labelled = _with_ids(cloud, field, options) if len(cloud.scan.records) else empty
             yield labelled
 
     return replace(clouds, iterate=iterate)

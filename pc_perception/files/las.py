@@ -10,7 +10,7 @@ import laspy
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.cloud.fields import find_field, xyz_of
+from pc_perception.cloud.fields import find_field, intensity_of, xyz_of
 from pc_perception.cloud.records import from_columns, plain_columns, set_aside
 from pc_perception.cloud.scan import Scan
 
@@ -21,6 +21,7 @@ _UNIT_KEYS = {3076: "horizontal", 4099: "vertical"}
 # A file that uses a reserved class has numbered its own way, and its 7 and 18 are not noise.
 _NOISE_CLASSES = [7, 18]
 _RESERVED_CLASSES = slice(23, 64)
+_POINTWISE = b"\x01\x00"  # the first field of LASzip's record
 _UNITS_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 
 
@@ -28,6 +29,7 @@ def read(path: Path) -> Scan:
     """Coordinates come as float64, in the file's own unit."""
     # A forked loader process lacks the decompressor's threads, and would wait for them for ever.
     backend = laspy.LazBackend.Lazrs if multiprocessing.parent_process() else None
+    read_header(path)
     las = laspy.read(path, laz_backend=backend)
     _check_whole(len(las.points), las.header)
     return _scan(las.points, las.header, las.point_format.dimension_names)
@@ -50,14 +52,21 @@ def _scan(points: Any, header: Any, fields: Iterable[str]) -> Scan:
     if counts[_NOISE_CLASSES].any() and not counts[_RESERVED_CLASSES].any():
         excluded |= np.isin(classes, _NOISE_CLASSES)
     return Scan(
-        records, original=header, metres_per_unit=metres_per_unit(header), excluded=excluded
+        records,
+        original=header,
+        metres_per_unit=metres_per_unit(header),
+        excluded=excluded,
+        step=float(header.scales.min()),
     )
 
 
 def read_header(path: Path) -> Any:
-    """The header alone."""
+    """The header alone, of a file whose points can be read."""
     with laspy.open(path) as reader:
-        return reader.header
+        header = reader.header
+    if any(record.record_data[:2] == _POINTWISE for record in header.vlrs.get("LasZipVlr")):
+        raise ValueError("it has LASzip 1's compression: unpack it with laszip or PDAL")
+    return header
 
 
 def chunks(path: Path) -> Iterator[Any]:
@@ -106,7 +115,11 @@ def copy_with_labels(
 ) -> None:
     """Write `source` again, or its `kept` points, with all that it holds plus two dimensions."""
     original = read_header(source)
+    if original.global_encoding.waveform_data_packets_internal:
+        raise ValueError(f"{source.name} holds waveforms, which would be lost: write a .label file")
     header = copy.deepcopy(original)
+    if header.version.minor == 0:  # laspy writes no 1.0, and 1.1 has the same layout
+        header.version = laspy.header.Version(1, 1)
     # A COPC index describes the source's own byte layout.
     header.vlrs[:] = [record for record in header.vlrs if record.user_id != "copc"]
     extra = list(original.point_format.extra_dimensions)
@@ -146,6 +159,7 @@ def write(path: Path, scan: Scan) -> None:
     xyz = xyz_of(scan.records).astype(np.float64)
     finite = np.asarray(np.isfinite(xyz).all(axis=1))
     header = laspy.LasHeader(point_format=7, version="1.4")
+    header.global_encoding.wkt = True  # these point formats must say so, even with no system
     low, high = (
         (xyz[finite].min(axis=0), xyz[finite].max(axis=0)) if finite.any() else np.zeros((2, 3))
     )
@@ -160,9 +174,12 @@ def write(path: Path, scan: Scan) -> None:
         del columns[find_field(scan.records, [axis]) or axis]
     standard = {"x", "y", "z", *header.point_format.dimension_names}
     own = {name: columns.pop(name) for name in ("red", "green", "blue")}
-    intensity = columns.get("intensity")
+    intensity = intensity_of(scan.records)
+    intensity = columns.get("intensity") if intensity is None else intensity
     if intensity is not None and np.isin(intensity, np.arange(1 << 16)).all():
-        own["intensity"] = columns.pop("intensity").astype(np.uint16)
+        own["intensity"] = intensity.astype(np.uint16)
+        if np.array_equal(columns.get("intensity", ()), intensity):
+            del columns["intensity"]
     elif intensity is not None:  # stretched to LAS's integers, and kept exactly beside them
         level = np.nan_to_num(intensity, posinf=0, neginf=0).astype(np.float64)
         own["intensity"] = (

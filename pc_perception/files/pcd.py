@@ -10,11 +10,11 @@ from pypcd4.pypcd4 import NUMPY_TYPE_TO_PCD_TYPE
 
 from pc_perception.arrays import Array
 from pc_perception.cloud.mount import rotation_from_quaternion
-from pc_perception.cloud.records import layout_of
+from pc_perception.cloud.records import layout_of, with_narrow_xyz
 from pc_perception.cloud.scan import Scan
+from pc_perception.files.table import FLOAT32_REACH_M, parse_rows
 
 _PADDING_PREFIX = "#$%&~~"  # pypcd4's name for a `_` field
-_FLOAT32_REACH_M = 8192  # beyond this, float32 is coarser than a millimetre
 
 
 def read(path: Path) -> Scan:
@@ -60,7 +60,20 @@ def _read_header(file: BufferedReader) -> pypcd4.MetaData:
     if not any(line.startswith("COUNT") for line in lines):  # optional in the format
         fields = next((line.split()[1:] for line in lines if line.startswith("FIELDS")), [])
         lines.insert(0, "COUNT" + " 1" * len(fields))
-    return pypcd4.MetaData.parse_header([x for x in lines if not x.startswith("VERSION")])
+    lines = _without_empty_fields([line for line in lines if not line.startswith("VERSION")])
+    return pypcd4.MetaData.parse_header(lines)
+
+
+def _without_empty_fields(lines: list[str]) -> list[str]:
+    """PCL writes padding of COUNT 0, which pypcd4 refuses."""
+    counts = next(line.split() for line in lines if line.startswith("COUNT"))
+    empty = {place for place, count in enumerate(counts) if count == "0"}
+    return [
+        " ".join(word for place, word in enumerate(line.split()) if place not in empty)
+        if line.startswith(("FIELDS", "SIZE", "TYPE", "COUNT"))
+        else line
+        for line in lines
+    ]
 
 
 def _columns(header: pypcd4.MetaData, flat: np.dtype) -> np.dtype:
@@ -78,10 +91,11 @@ def _read_text(file: BufferedReader, flat: np.dtype) -> Array:
     kinds = {name: flat[name].str for name in flat.names or ()}
     colours = [name for name in ("rgb", "rgba") if kinds.get(name) == "<f4"]
     wide = [(name, "<f8" if kind == "<f4" else kind) for name, kind in kinds.items()]
-    text = np.loadtxt(file, wide, ndmin=1, encoding="utf-8")
+    rows = [line.partition("#")[0] for line in file.read().decode().splitlines()]
+    text = parse_rows(rows, np.dtype(wide))
     # Map coordinates in text often have more digits than their declared float32 can hold.
-    axes = [name for name in "xyz" if name in kinds]
-    far = any((np.abs(text[name]) > _FLOAT32_REACH_M).any() for name in axes)
+    axes = [name for name in kinds if name.lower() in ("x", "y", "z")]
+    far = any((np.abs(text[name]) > FLOAT32_REACH_M).any() for name in axes)
     with np.errstate(over="ignore"):
         data = text.astype([(n, "<f8" if far and n in axes else kind) for n, kind in kinds.items()])
     for name in colours:
@@ -106,7 +120,7 @@ def write(path: Path, scan: Scan) -> None:
     """Binary, keeping the shape and the viewpoint."""
     names = scan.records.dtype.names or ()
     little = scan.records.astype(scan.records.dtype.newbyteorder("<"), copy=False)
-    records = recfunctions.repack_fields(little)
+    records = recfunctions.repack_fields(with_narrow_xyz(little, scan.step / 2))
     kinds, sizes = zip(*(NUMPY_TYPE_TO_PCD_TYPE[records.dtype[n].base] for n in names), strict=True)
     header = pypcd4.MetaData(
         fields=tuple("_".join(name.split()) for name in names),

@@ -11,6 +11,7 @@ from pc_perception.labelling import FILE_FORMATS
 from pc_perception.labelling.replacing import check_apart
 
 BAG = "bag"
+MCAP = "mcap"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Job:
     source: Path
     target: Path
     format: str
+
+    @property
+    def is_bag(self) -> bool:
+        """Whether all the clouds go into one bag, with the other topics."""
+        return self.format in (BAG, MCAP)
 
 
 def stem(name: str) -> str:
@@ -48,24 +54,26 @@ def plan_jobs(source: Path, target: Path, file_format: str | None) -> list[Job]:
     kind = file_format or (named if named in FILE_FORMATS else BAG)
     folder = output_folder(target, file_format)
     if is_bag(source) or not source.is_dir():
-        lone = (
-            folder / f"{stem(source.name)}.{kind}" if file_format and not is_bag(source) else target
-        )
+        is_one_file = kind == MCAP or not is_bag(source)
+        lone = folder / f"{stem(source.name)}.{kind}" if file_format and is_one_file else target
         jobs = [Job(source, lone, kind)]
     else:
-        bags, scans = _bags_under(source), scans_under(source)
-        if folder.resolve().is_relative_to(source.resolve()) and (bags or kind != BAG):
+        bags = _bags_under(source)
+        scans = scans_under(source, has_bags=bool(bags))
+        is_batch = bool(bags or file_format) or kind not in (BAG, MCAP)
+        if folder.resolve().is_relative_to(source.resolve()) and is_batch:
             raise FileError(f"the output {folder} lies within the input {source}")
         if not bags and not scans:
             raise FileError(f"{source} is not a bag, and holds no scans or bags")
-        jobs = [Job(source, target, BAG)]
-        if bags or kind != BAG:
+        jobs = [Job(source, target, kind)]
+        if is_batch:
             names = {path: stem(str(path.relative_to(source))) for path in bags + scans}
             uses = Counter(names.values())
             jobs = []
             for path, name in names.items():
                 name = name if uses[name] == 1 else f"{name}_{path.suffix[1:]}"
-                suffix = f".{kind}" if kind != BAG and path not in bags else ""
+                is_one_file = kind == MCAP or (kind != BAG and path not in bags)
+                suffix = f".{kind}" if is_one_file else ""
                 jobs.append(Job(path, folder / (name + suffix), kind))
     for job in jobs:
         check_apart(job.source, job.target)

@@ -1,8 +1,9 @@
 """Runs one job."""
 
 import logging
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -12,13 +13,14 @@ from tqdm import tqdm
 from pc_perception.classes import Classes
 from pc_perception.cloud.pointcloud2 import CLOUD_TYPE
 from pc_perception.cloud.scan import Cloud, Scan
-from pc_perception.errors import CloudError, ConfigError, FileError
+from pc_perception.errors import CloudError, ConfigError, FileError, PerceptionError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.bags import Bag, is_bag
 from pc_perception.files.bags.clouds import BagClouds
 from pc_perception.files.bags.content import serialise_content
+from pc_perception.files.bags.mcap_writer import McapWriter, write_mcap
 from pc_perception.files.bags.topics import Topic
-from pc_perception.files.bags.writer import FILE_FRAME, BagWriter, serialise_cloud, write_bag
+from pc_perception.files.bags.writer import FILE_FRAME, Sink, serialise_cloud, write_bag
 from pc_perception.files.clouds import InputOptions, open_clouds
 from pc_perception.files.formats import SCAN_FORMATS, reading
 from pc_perception.labelling.jobs import BAG, Job
@@ -76,7 +78,7 @@ class Labeller:
         """Write the job's output, whole or not at all."""
         if self._task.filter_name and job.format == "label":
             raise ConfigError("a .label file has a label for every point, so it takes no filter")
-        if self._task.products and job.format != BAG:
+        if self._task.products and not job.is_bag:
             raise ConfigError("only a bag has room for more topics")
         return _Run(self._segmenter, self._task, job, self._progress).write()
 
@@ -96,9 +98,10 @@ class _Run:
         target = job.target
         formats = {SCAN_FORMATS.get(path.suffix.lower()) for path in (job.source, job.target)}
         try:
-            with writing(job.target), ExitStack() as stack:
-                if job.format == BAG:
-                    check_replaceable(job.target, force=self._task.force, is_folder=True)
+            with writing(job.target, (OSError, sqlite3.Error)), ExitStack() as stack:
+                if job.is_bag:
+                    is_folder = job.format == BAG
+                    check_replaceable(job.target, force=self._task.force, is_folder=is_folder)
                     (self._bag_to_bag if is_bag(job.source) else self._files_to_bag)(stack)
                 elif formats == {"las"}:
                     self._las_to_las()
@@ -106,12 +109,16 @@ class _Run:
                     target = self._to_files(stack)
         except CloudError as error:
             raise FileError(f"{job.source}: {error}") from error
+        except (PerceptionError, MemoryError):
+            raise
+        except Exception as error:  # a fault of ours, which must not stop the other inputs
+            raise PerceptionError(f"cannot label {job.source}: {error!r}") from error
         return Written(target, self._findings)
 
     def _process(self, cloud: Cloud) -> Frame:
         return self._findings.note(self._pipeline.process_cloud(cloud), self._job.source)
 
-    def _publish(self, cloud: Cloud, writer: BagWriter) -> Scan:
+    def _publish(self, cloud: Cloud, writer: Sink) -> Scan:
         """Write the further topics. Returns the labelled or filtered cloud, as the node has it."""
         frame = self._process(cloud)
         for name in self._task.products:
@@ -127,6 +134,10 @@ class _Run:
             items, total=total, unit=unit, disable=not self._progress or total < 2, leave=False
         )
 
+    def _write_bag(self) -> AbstractContextManager[Sink]:
+        target = self._job.target
+        return write_bag(target) if self._job.format == BAG else write_mcap(target)
+
     def _bag_to_bag(self, stack: ExitStack) -> None:
         source = self._job.source
         bag = stack.enter_context(Bag(source))
@@ -135,7 +146,7 @@ class _Run:
         # A CustomMsg has no room for labels, and SLAM needs it as it is.
         name = f"filtered/{self._task.filter_name}" if self._task.filter_name else "labeled"
         beside = Topic(f"{clouds.topic}/{name}", CLOUD_TYPE)
-        with write_bag(self._job.target) as writer:
+        with self._write_bag() as writer:
             for topic in bag.topics:
                 writer.add(topic)
             for message in self._bar(clouds.messages(), bag.topics.total(), "message"):
@@ -146,6 +157,7 @@ class _Run:
                 if cloud is not None:
                     data = serialise_cloud(replace(cloud, scan=self._publish(cloud, writer)))
                     writer.write(message.topic if replaces else beside, message.time_ns, data)
+            _copy_foreign(bag, writer)
         if clouds.skipped:
             _logger.warning(
                 "%s: %d malformed clouds are copied unlabelled", source, len(clouds.skipped)
@@ -153,7 +165,7 @@ class _Run:
 
     def _files_to_bag(self, stack: ExitStack) -> None:
         clouds = open_clouds(self._job.source, self._task.options, stack)
-        with write_bag(self._job.target) as writer:
+        with self._write_bag() as writer:
             for cloud in self._bar(clouds, len(clouds)):
                 scan = self._publish(replace(cloud, frame_id=FILE_FRAME), writer)
                 writer.write_scan(cloud.time_ns, scan.records, scan.height)
@@ -198,5 +210,18 @@ class _Run:
             frame = self._pipeline.process_parts(parts(), count, bar.update)
         self._findings.note(frame, source)
         kept = frame.kept(self._task.filter_name) if self._task.filter_name else None
-        with atomic_output(self._job.target) as staged:
+        with writing(self._job.target), atomic_output(self._job.target) as staged:
             las.copy_with_labels(source, staged, frame.labels, frame.confidence, kept)
+
+
+def _copy_foreign(bag: Bag, writer: Sink) -> None:
+    """`ros2 bag play` refuses a sqlite bag that holds anything but ROS's own messages."""
+    for part in bag.foreign:
+        if not isinstance(writer, McapWriter):
+            names = ", ".join(part.foreign_names)
+            _logger.warning("%s: only an .mcap output keeps %s", bag.path, names)
+            continue
+        for schema, channel, message in part.foreign_messages():
+            writer.copy_message(schema, channel, message)
+        for attachment in part.attachments():
+            writer.copy_attachment(attachment)

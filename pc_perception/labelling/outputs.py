@@ -19,13 +19,13 @@ from pc_perception.pipeline import Frame
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Name the output in a failure to write it."""
+def writing(path: Path, faults: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    """Name the output in a failure to write it. Each library has its own errors for a full disk."""
     try:
         yield
-    except PerceptionError:
+    except (PerceptionError, MemoryError):
         raise
-    except Exception as error:  # each library has errors of its own for a full disk
+    except faults as error:
         raise FileError(
             f"cannot write {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
@@ -61,4 +61,5 @@ def write_labelled(
 
         draw(levelled(xyz_of(scan.records)), scan.records["label"], classes).save(path)
     else:
-        import_module(f"pc_perception.files.{SCAN_FORMATS[suffix]}").write(path, scan)
+        with writing(Path(path.name)):
+            import_module(f"pc_perception.files.{SCAN_FORMATS[suffix]}").write(path, scan)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pc_perception.errors import FileError
 from pc_perception.files.bags import is_bag
+from pc_perception.files.bags.mcap_writer import is_our_mcap
 from pc_perception.files.bags.writer import is_our_bag
 
 # In a folder of ours, this holds a line for each output: its name, and what it was made from.
@@ -34,7 +35,7 @@ def check_replaceable(target: Path, *, force: bool, is_folder: bool = False) -> 
     if target.is_dir():
         is_ours = is_folder and (is_our_bag(target) or _holds_only_ours(target))
     else:
-        is_ours = not is_folder and not is_bag(target)
+        is_ours = not is_folder and (not is_bag(target) or is_our_mcap(target))
     if not is_ours:
         raise FileError(f"{target} is not an output of this kind of ours, so --force leaves it be")
 

@@ -43,12 +43,12 @@ class Channel:
         self,
         node: Node,
         name: str,
+        own: parameters.TopicSettings,
         settings: parameters.NodeSettings,
         shared: Shared,
     ) -> None:
         self._node = node
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: {name}"
-        own = parameters.read(node, parameters.TopicSettings, f"input.{name}.", topic=name)
         sensor = own.model_dump(exclude={"topic"})
         self.pipeline = Pipeline(
             shared.segmenter, surroundings=shared.surroundings, filters=[], **sensor

@@ -83,8 +83,7 @@ class SegmenterNode(LifecycleNode):
 
     def _configure(self) -> None:
         settings = parameters.read(self, parameters.NodeSettings)
-        if len(set(settings.inputs)) < len(settings.inputs):
-            raise ConfigError(f"`inputs` names an input twice: {settings.inputs}")
+        inputs = parameters.read_inputs(self, settings)
         self._resources.callback(self._destroy_publishers_but, set(self.publishers))
         segmenter = self._resources.enter_context(
             Segmenter(
@@ -99,8 +98,8 @@ class SegmenterNode(LifecycleNode):
         surroundings = Surroundings(classes, parameters.read_costmap(self, classes))
         shared = Shared(segmenter, filters, surroundings, shared_outputs(self, classes))
         channels = []
-        for name in settings.inputs:
-            channels.append(Channel(self, name, settings, shared))
+        for name, own in inputs.items():
+            channels.append(Channel(self, name, own, settings, shared))
             self._resources.callback(channels[-1].tf.close)
         parameters.check_all_used(self)
         self.get_logger().info(f"warming up {segmenter.model.path.name} on {segmenter.backend}")

@@ -17,6 +17,7 @@ from pc_perception.pipeline.filters import Filter, make_filter, presets_for
 from pc_perception.settings import Settings, validate
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+_DUMPED_UNSET = "null"  # `ros2 param dump` writes that, and ROS reads it back as a string
 _Settings = TypeVar("_Settings", bound=Settings)
 
 
@@ -41,6 +42,9 @@ class NodeSettings(Settings):
         "", description="A frame that stands still with z up; empty for odom, map or world"
     )
     inputs: list[_Name] = Field(["points"], min_length=1, description="Names of the inputs")
+    input_topic: str = Field(
+        "", description="Replaces the topic of the only input, or of `points`; launch sets it"
+    )
     filters: list[_Name] | None = Field(
         None, description="Names of the filters; unset for the presets whose classes the model has"
     )
@@ -88,12 +92,30 @@ def _declared(node: Node, name: str, default: object, description: str) -> objec
         # Typed by the schema and not by ROS, for which `180` is not a valid angle.
         about = ParameterDescriptor(description=description, dynamic_typing=True)
         node.declare_parameter(name, default, about)
-    return plain_value(node.get_parameter(name))
+    value = plain_value(node.get_parameter(name))
+    return None if value == _DUMPED_UNSET and not isinstance(default, str) else value
 
 
 def plain_value(parameter: Parameter) -> object:
     """Its value, with a list for any array."""
     return list(parameter.value) if hasattr(parameter.value, "typecode") else parameter.value
+
+
+def read_inputs(node: Node, settings: NodeSettings) -> dict[str, TopicSettings]:
+    """Each input's settings, by its name."""
+    if len(set(settings.inputs)) < len(settings.inputs):
+        raise ConfigError(f"`inputs` names an input twice: {settings.inputs}")
+    inputs = {n: read(node, TopicSettings, f"input.{n}.", topic=n) for n in settings.inputs}
+    topics = [node.resolve_topic_name(own.topic) for own in inputs.values()]
+    if not settings.input_topic or node.resolve_topic_name(settings.input_topic) in topics:
+        return inputs
+    name = settings.inputs[0] if len(inputs) == 1 else "points"
+    if name not in inputs:
+        raise ConfigError(
+            f"none of the inputs {', '.join(inputs)} has the topic {settings.input_topic}: "
+            f"give one of {', '.join(topics)} as `input`"
+        )
+    return inputs | {name: inputs[name].model_copy(update={"topic": settings.input_topic})}
 
 
 def read_filters(node: Node, names: list[str] | None, classes: Classes) -> dict[str, Filter]:

@@ -16,6 +16,8 @@ from support.ros import running_node, wait_for_status
 from pc_perception.benchmark.measuring import Trial, isolated
 from pc_perception.benchmark.node import soak
 from pc_perception.cloud.pointcloud2 import decode
+from pc_perception.ros.clients.client import stamped_message
+from pc_perception.ros.clients.replay import Replay
 
 
 def test_inputs_share_a_model_each_with_its_own_mount(tmp_path, plain, upside_down, labels):
@@ -131,3 +133,26 @@ def test_under_overload_every_frame_is_accounted_for():
     assert notes["received"] + notes["lost"] == notes["sent"]
     assert 0 <= notes["sent_malformed"] - notes["malformed"] <= notes["lost"]
     assert notes["answered"] >= 0.9 * notes["published"]
+
+
+def test_a_dump_of_the_parameters_loads_and_launchs_topic_wins(tmp_path, plain, labels):
+    settings = {
+        "input.points.topic": "from_the_file",
+        "input_topic": "from_launch",
+        "input.points.mount_rpy_deg": "null",
+        "filters": "null",
+        "filter.obstacles.keep": "null",
+        "filter.obstacles.drop": ["road"],
+    }
+    with running_node(tmp_path, settings) as node:
+        assert (decode(node.port("from_launch").ask(plain))["label"] == labels).all()
+
+
+def test_answers_to_clouds_of_one_stamp_are_paired_rightly(tmp_path, plain):
+    clouds = [plain[: len(plain) - cut] for cut in range(12)]
+    with running_node(tmp_path) as node:
+        topics = (f"{node.namespace}/points", f"{node.namespace}/segmenter/labeled")
+        timed = ((0, stamped_message(cloud, 10**9)) for cloud in clouds)
+        answers = list(Replay(node.client, *topics).run(timed))
+    assert 0 < len(answers) < len(clouds)
+    assert [answer.message.width for answer in answers] == [len(clouds[a.index]) for a in answers]

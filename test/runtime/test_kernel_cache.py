@@ -51,3 +51,19 @@ def test_a_damaged_or_stale_cache_is_compiled_again(package):
 def test_it_runs_with_nowhere_to_write(package):
     (blocked := package / "__pycache__").write_text("a file, so that even root cannot write here")
     assert value_and_hits(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["1", "0"]
+
+
+def test_warming_up_compiles_what_a_large_cloud_needs():
+    script = """
+import numpy as np
+from pc_perception import Pipeline, Segmenter
+from pc_perception.kernel_cache import KernelCache
+from pc_perception.pipeline import warm_up
+
+segmenter = Segmenter(backend="cpu")
+warm_up(segmenter)
+KernelCache.load_overload = lambda self, *_: print(self)
+cloud = np.random.default_rng(0).uniform(0, [9, 9, 0.1, 1], (410_000, 4)).astype("f4")
+Pipeline(segmenter).process(cloud[:, :3], cloud[:, 3]).kept("obstacles")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == ""

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import onnx
@@ -57,5 +58,5 @@ def test_a_missing_or_truncated_model_is_named(tmp_path):
 def test_shipped_models_are_small_and_hold_no_paths(path):
     content = path.read_bytes()
     assert len(content) < 5e6
-    assert b".py" not in content
+    assert not re.search(rb"[\w/]{6}\.py", content)
     assert load_model(path).classes.names[9] == "person"

@@ -25,7 +25,7 @@ TINY = {
         "encoder_depths": [0, 1, 1, 0],
         "decoder_depths": [0] * 3,
     },
-    "train": [{"simulated": 4}],
+    "train": [{"simulated": 4, "places": {"street": 1}}],
     "augmentation": {"sectors": 2, "points_per_sector": 3000, "paste": ["pole"]},
     "steps": 200,
     "checkpoint_every": 10,

@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 
 from pc_perception.errors import CloudError, FileError
 from pc_perception.files.bags.salvage import salvage
-from pc_perception.files.bags.storage import Storage, open_storage
+from pc_perception.files.bags.storage import Mcap, Storage, open_storage
 from pc_perception.files.bags.topics import CLOUD_TYPES, Topic, standard_types
 from pc_perception.files.formats import natural_order, reading
 
@@ -95,6 +95,11 @@ class Bag:
     def count(self, name: str) -> int:
         """How many messages a topic has."""
         return sum(count for topic, count in self.topics.items() if topic.name == name)
+
+    @property
+    def foreign(self) -> list[Mcap]:
+        """Its files that hold more than ROS topics."""
+        return [part for part in self._storages if isinstance(part, Mcap) and part.foreign_names]
 
     @property
     def cloud_topics(self) -> list[str]:

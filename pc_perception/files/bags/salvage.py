@@ -29,7 +29,7 @@ def salvage(path: Path, folder: Path) -> Path:
         channels: dict[int, int] = {}
         for number, schema, channel, time_ns, data in _until_broken(records):
             if number not in channels:
-                schema_id = writer.register_schema(*schema)
+                schema_id = writer.register_schema(*schema) if schema else 0
                 topic, encoding, notes = channel
                 channels[number] = writer.register_channel(topic, encoding, schema_id, notes)
             writer.add_message(channels[number], time_ns, data, time_ns)
@@ -47,10 +47,9 @@ def _mcap_messages(source: BinaryIO) -> Any:
     for schema, channel, message in NonSeekingReader(source, validate_crcs=True).iter_messages(
         log_time_order=False
     ):
-        if schema is not None:
-            about = (channel.topic, channel.message_encoding, channel.metadata)
-            kind = (schema.name, schema.encoding, schema.data)
-            yield channel.id, kind, about, message.log_time, message.data
+        about = (channel.topic, channel.message_encoding, channel.metadata)
+        kind = schema and (schema.name, schema.encoding, schema.data)
+        yield channel.id, kind, about, message.log_time, message.data
 
 
 def _ros1_messages(source: BinaryIO) -> Any:

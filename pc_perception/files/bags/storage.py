@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from mcap.data_stream import ReadDataStream
 from mcap.reader import SeekingReader
-from mcap.records import Chunk, ChunkIndex
+from mcap.records import Attachment, Channel, Chunk, ChunkIndex, Message, Schema
 from mcap.stream_reader import get_chunk_data_stream
 from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.metadata import parse_qos
@@ -16,6 +16,7 @@ from rosbags.rosbag2.metadata import parse_qos
 from pc_perception.files.bags.topics import Topic, ros1_topic
 
 _RECORD_HEADER_BYTES = 9
+_Record = tuple[Schema | None, Channel, Message]
 
 
 class Storage(Protocol):
@@ -31,7 +32,7 @@ class Storage(Protocol):
 
 def open_storage(path: Path, stack: ExitStack, note: Callable[[str], None]) -> Storage:
     """Open a file that is whole. It is closed with the stack. `note` is told of damage."""
-    return _Mcap(path, stack, note) if path.suffix == ".mcap" else _Rosbags(path, stack)
+    return Mcap(path, stack, note) if path.suffix == ".mcap" else _Rosbags(path, stack)
 
 
 class _Rosbags:
@@ -57,7 +58,7 @@ class _Rosbags:
             yield self._topics[link.id], time_ns, data
 
 
-class _Mcap:
+class Mcap:
     """Through the `mcap` library, because rosbags refuses ROS 1 messages in this container."""
 
     def __init__(self, path: Path, stack: ExitStack, note: Callable[[str], None]) -> None:
@@ -71,10 +72,13 @@ class _Mcap:
             raise ValueError("it has no index")
         self._chunks = summary.chunk_indexes
         self._topics, self._stored_names, self.counts = {}, {}, dict[Topic, int]()
+        self._foreign_channels: dict[int, str] = {}
+        self._attachments = [index.name for index in summary.attachment_indexes]
         for number, channel in summary.channels.items():
             schema, notes = summary.schemas.get(channel.schema_id), channel.metadata
             if schema is None or channel.message_encoding not in ("ros1", "cdr"):
-                continue  # not a ROS topic
+                self._foreign_channels[number] = channel.topic
+                continue
             if channel.message_encoding == "ros1":
                 latched = notes.get("latching") in ("1", "true")
                 topic = ros1_topic(
@@ -91,17 +95,36 @@ class _Mcap:
     def messages(
         self, names: Collection[str], start_ns: int | None
     ) -> Iterator[tuple[Topic, int, bytes]]:
+        """Those topics' stored bytes, with their recording times, in order."""
         stored = [stored for stored, name in self._stored_names.items() if name in names]
+        for _, channel, message in self._records(stored, start_ns):
+            if channel.id in self._topics:
+                yield self._topics[channel.id], message.log_time, message.data
+
+    @property
+    def foreign_names(self) -> list[str]:
+        """The attachments, and the channels that are no ROS topics, such as those of JSON."""
+        return [*self._foreign_channels.values(), *self._attachments]
+
+    def foreign_messages(self) -> Iterator[_Record]:
+        """Those of the channels that are no ROS topics."""
+        records = self._records(list(self._foreign_channels.values()), None)
+        return (record for record in records if record[1].id in self._foreign_channels)
+
+    def attachments(self) -> Iterator[Attachment]:
+        """The files that were stored with the messages."""
+        return self._reader.iter_attachments()
+
+    def _records(self, stored: list[str], start_ns: int | None) -> Iterator[_Record]:
         served = 0  # of the messages at `start_ns`, which a second try must pass over
         while stored:
             try:
-                for _, channel, message in islice(
+                for schema, channel, message in islice(
                     self._reader.iter_messages(stored, start_ns), served, None
                 ):
                     served = served + 1 if message.log_time == start_ns else 1
                     start_ns = message.log_time
-                    if channel.id in self._topics:
-                        yield self._topics[channel.id], message.log_time, message.data
+                    yield schema, channel, message
                 return
             except Exception:  # as in `reading`
                 if not self._drop_damaged_chunks():

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import tempfile
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,14 +25,31 @@ from pc_perception.files.bags.content import known_types
 from pc_perception.files.bags.topics import Topic, standard_types
 
 # rosbags insists on a type's hash. Where the input had none, this stands in until closing.
-_UNKNOWN = "RIHS01_unknown"
+UNKNOWN_HASH = "RIHS01_unknown"
 _SIGNATURE = ("written_by", "pc_perception")
 _MOST_PENDING = 8
 # Where the clouds of scan files go. RViz and the node take this frame as it is.
 _FILE_TOPIC, FILE_FRAME = Topic("/points", CLOUD_TYPE), "base_link"
 
 
-class BagWriter:
+class Sink(ABC):
+    """A bag that is being written."""
+
+    @abstractmethod
+    def add(self, topic: Topic) -> None:
+        """List a topic, even if no message follows."""
+
+    @abstractmethod
+    def write(self, topic: Topic, time_ns: int, data: bytes) -> None:
+        """Add a message's CDR bytes, which must not change afterwards."""
+
+    def write_scan(self, time_ns: int, records: Array, height: int = 1) -> None:
+        """Add a cloud that has no topic or frame of its own."""
+        scan = Scan(message_records(records), height)
+        self.write(_FILE_TOPIC, time_ns, serialise_cloud(Cloud(scan, FILE_FRAME, time_ns)))
+
+
+class BagWriter(Sink):
     """Made by `write_bag`. A thread of its own writes while the next cloud is labelled."""
 
     def __init__(self, path: Path) -> None:
@@ -74,7 +92,7 @@ class BagWriter:
 
     def _link(self, topic: Topic) -> Any:
         if topic not in self._links:
-            definition, digest = _identity(topic)
+            definition, digest = identity(topic)
             self._links[topic] = self._writer.add_connection(
                 topic.name,
                 topic.type,
@@ -83,11 +101,6 @@ class BagWriter:
                 offered_qos_profiles=topic.qos,
             )
         return self._links[topic]
-
-    def write_scan(self, time_ns: int, records: Array, height: int = 1) -> None:
-        """Add a cloud that has no topic or frame of its own."""
-        scan = Scan(message_records(records), height)
-        self.write(_FILE_TOPIC, time_ns, serialise_cloud(Cloud(scan, FILE_FRAME, time_ns)))
 
 
 def is_our_bag(folder: Path) -> bool:
@@ -100,7 +113,8 @@ def is_our_bag(folder: Path) -> bool:
     return False
 
 
-def _identity(topic: Topic) -> tuple[str, str]:
+def identity(topic: Topic) -> tuple[str, str]:
+    """Its type's definition and hash, worked out where the input had none."""
     if topic.definition and topic.digest:
         return topic.definition, topic.digest
     with suppress(TypesysError, KeyError):
@@ -112,7 +126,7 @@ def _identity(topic: Topic) -> tuple[str, str]:
         store = get_typestore(Stores.EMPTY)
         store.register(get_types_from_msg(topic.definition, topic.type))
         return topic.definition, store.hash_rihs01(topic.type)
-    return topic.definition, _UNKNOWN
+    return topic.definition, UNKNOWN_HASH
 
 
 @contextmanager
@@ -127,17 +141,17 @@ def write_bag(path: Path) -> Iterator[BagWriter]:
                 yield writer
         staged.with_name(name).rename(staged)
         metadata = staged / "metadata.yaml"
-        if _UNKNOWN in (text := metadata.read_text(encoding="utf-8")):
-            metadata.write_text(text.replace(_UNKNOWN, "''"), encoding="utf-8")
+        if UNKNOWN_HASH in (text := metadata.read_text(encoding="utf-8")):
+            metadata.write_text(text.replace(UNKNOWN_HASH, "''"), encoding="utf-8")
             with closing(sqlite3.connect(next(staged.glob("*.db3")))) as database, database:
                 database.execute(
                     "DELETE FROM message_definitions WHERE encoded_message_definition = ''"
                 )
                 for table in ("topics", "message_definitions"):
                     blank = "type_description_hash = '' WHERE type_description_hash = ?"
-                    database.execute(f"UPDATE {table} SET {blank}", (_UNKNOWN,))
+                    database.execute(f"UPDATE {table} SET {blank}", (UNKNOWN_HASH,))
                 database.execute(
-                    "UPDATE metadata SET metadata = replace(metadata, ?, ?)", (_UNKNOWN, "''")
+                    "UPDATE metadata SET metadata = replace(metadata, ?, ?)", (UNKNOWN_HASH, "''")
                 )
 
 

@@ -31,8 +31,8 @@ setup(
         ]
     },
     install_requires=[
-        "laspy[lazrs]>=2.5",
-        "mcap>=1.2",
+        "laspy[lazrs]>=2.6.1",
+        "mcap>=1.2.1",
         "numba>=0.60",
         "numpy>=1.22",
         "onnx>=1.16",
@@ -42,7 +42,7 @@ setup(
         "pydantic>=2.6",
         "pypcd4>=1.3",
         "pyproj>=3.6",
-        "rosbags>=0.11",
+        "rosbags>=0.11.6",
         "ruamel.yaml>=0.18",
         "tqdm>=4.60",
         "zstandard>=0.22",

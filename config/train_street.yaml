@@ -52,6 +52,7 @@ augmentation:
 learning_rate: 0.0017
 weight_decay: 0.02
 frozen_statistics: 1
+class_bias: {sidewalk: 0.6}  # chosen on the validation scans
 seed: 4
 steps: 14000
 checkpoint_every: 250

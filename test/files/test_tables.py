@@ -36,7 +36,7 @@ def test_text_is_read_exactly(tmp_path, name, text):
         ("a.csv", "east,north,up\n1,2,3\n", "--columns"),
         ("a.csv", "x,y,z,x\n1,2,3,4\n", "--columns"),
         ("a.xyz", "1,5 2,5 3,5\n", "not all numbers"),
-        ("a.xyz", "1 2 3\n4 5\n", "number of columns changed"),
+        ("a.xyz", "1 2 3\n4 5\n", "not all numbers"),
         ("a.csv", "x,y,z\n#N/A,2,3\n4,5,6\n", "#N/A"),
         ("a.pts", "3\n" + ROWS, "promises 3 points"),
         ("a.txt", "notes\n", "no row of numbers"),

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from pc_perception import Pipeline
+from pc_perception.cloud.fields import xyz_of
 from pc_perception.cloud.records import from_columns
 from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.errors import CloudError, ConfigError
+from pc_perception.simulator import simulate
 
 UTM = np.array([456_000.0, 5_428_000.0, 115.0])
 
@@ -106,9 +108,10 @@ def test_float32_map_coordinates_are_told_by_what_they_lost(segmenter, xyz):
     ("units", "metres", "origin", "words"),
     [("mm", 0.001, 0, "millimetres"), ("ft", 0.3048, 0, "feet"), ("ft", 0.3048, UTM, "feet")],
 )
-def test_other_units_are_noticed_and_a_setting_reads_them(
-    segmenter, xyz, scan, labels, units, metres, origin, words
-):
+def test_other_units_are_noticed_and_a_setting_reads_them(segmenter, units, metres, origin, words):
+    scan = simulate(1_000_003, "spinning16")  # feet show only with ground in view all round
+    xyz = xyz_of(scan)
+    labels = segmenter.segment_records(scan).labels
     scaled = (xyz.astype(float) + origin) / metres
     assert words in Pipeline(segmenter).process(scaled).doubts[0].text
     frame = Pipeline(segmenter, units=units).process(scaled, scan["intensity"])

@@ -43,3 +43,21 @@ def test_an_ousters_street_is_ground_below_and_trees_above(segmenter, data):
     height = xyz[:, 2] - np.percentile(xyz[near, 2], 20)
     assert np.mean(labels[near & (height < 0.05)] <= 2) > 0.9
     assert np.mean(labels[near & (height > 2.5)] == segmenter.class_names.index("vegetation")) > 0.8
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["bags/ouster_os1_64_ros1.mcap", "scans/velodyne_vlp16_xyzircaedt.pcd",
+     "scans/velodyne_hdl32.ply", "scans/mid360_corridor.laz"],
+)  # fmt: skip
+def test_rooms_hold_nothing_of_a_street(segmenter, data, name):
+    labels = segmenter.segment_records(first_cloud(data / name)).labels
+    outdoors = segmenter.classes.ids(["road", "terrain", "fence", "vegetation", "vehicle", "cycle"])
+    assert np.isin(labels[labels != 255], outdoors).mean() < 0.03
+
+
+def test_people_beside_the_robot_are_people(segmenter, data):
+    records = first_cloud(data / "scans" / "campus_people_close.laz")
+    xyz, labels = xyz_of(records), segmenter.segment_records(records).labels
+    bodies = (labels != 255) & (np.hypot(xyz[:, 0], xyz[:, 1]) < 1.6) & (xyz[:, 2] > 0)
+    assert np.mean(labels[bodies] == segmenter.class_names.index("person")) > 0.9

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def read(path: Path, columns: Sequence[str] = ()) -> Scan:
 def parse_rows(rows: Sequence[str], layout: np.dtype, delimiter: str | None = None) -> Array:
     """Text as numbers, with an error that leaves out NumPy's advice to programmers."""
     try:
-        dimensions = 1 if layout.names else 2
+        dimensions: Literal[1, 2] = 1 if layout.names else 2
         return np.loadtxt(rows, layout, comments=None, delimiter=delimiter, ndmin=dimensions)
     except ValueError as error:
         cause = str(error).partition("; use")[0].replace("the dtype passed", "its header")

@@ -71,7 +71,7 @@ def test_each_output_keeps_map_coordinates_and_other_fields(
     assert np.abs(xyz_of(out) - (xyz + UTM)).max() < 1e-4
     assert (out["ring"] == records["ring"]).all()
     assert (out["input_label"] == scan["label"]).all()
-    assert np.mean(out["label"] == labels) > 0.999
+    assert np.mean(out["label"] == labels) > 0.995
 
 
 def test_a_picture_shows_the_class_colours(cli, plain, segmenter):

@@ -30,5 +30,5 @@ def test_a_folder_goes_through_a_local_cluster(tmp_path, plain, labels):
     command = [*PRIVATE_NETWORK, sys.executable, "-c", SCRIPT]
     command += ["segment", "in", "-o", "out", "--format", "label"]
     subprocess.run(command, cwd=tmp_path, env=os.environ | LOCAL, check=True, timeout=300)
-    outputs = sorted((tmp_path / "out").iterdir())
+    outputs = sorted((tmp_path / "out").glob("*.label"))
     assert np.array_equal([np.fromfile(path, "<u4") for path in outputs], [labels] * 3)

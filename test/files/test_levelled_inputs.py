@@ -98,7 +98,7 @@ def test_a_pcds_viewpoint_levels_it(cli, tmp_path, plain, labels):
 def write_las(path, xyz, **fields):
     las = laspy.create(point_format=6)
     las.header.scales = np.full(3, 0.001)
-    las.x, las.y, las.z = xyz.T
+    las.x, las.y, las.z = xyz.T.astype(float)  # float32 would round to other millimetres
     for name, values in fields.items():
         las[name] = values
     las.write(path)

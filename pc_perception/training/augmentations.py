@@ -17,15 +17,17 @@ _STRAY_SHARE = 0.15
 _MOST_STRAYS = 0.02
 _GHOST_SHARES = (0.003, 0.12)
 _GHOST_PATCH_SHARE = 0.4
-_FALSE_INTENSITY_SHARE = 0.4
+_FALSE_INTENSITY_SHARE = 0.1
 _BENT_SHARE = 0.4
 _TILT_FACTORS = (0.2, 0.2, 1.0)
 _MOST_JITTER_M = 0.008
-# A low sensor's field of view, and how near it stands to the person whom it looks at.
+# A low sensor's field of view, and how near it stands to what it looks at.
 _LOW_HEIGHT_M = (0.3, 1.3)
 _LOW_LOWEST_DEG = (-23, -4)
 _LOW_HIGHEST_DEG = (15, 22, 52, 52)
 _LOW_DISTANCE_M = (0.6, 3.5)
+_LOW_AT_PERSON_SHARE = 0.6
+_NOT_PEOPLE = ["cycle", "object", "pole", "vehicle"]
 _GROUND_NEARBY = 50
 
 
@@ -59,13 +61,14 @@ def with_ghosts(points: Points, classes: Classes, rng: Generator) -> Points:
 def in_low_view(points: Points, classes: Classes, rng: Generator) -> Points:
     """Keep what a low sensor among the points has in its field of view.
 
-    It stands near a person where there is one, so that no ground is seen beneath them.
+    It stands near a person or something else, so that no ground is seen beneath them.
     """
     ground = points.xyz[points.among(classes.class_set(GROUND))]
-    people = points.xyz[points.among(classes.class_set(["person"]))]
     if len(ground) <= _GROUND_NEARBY:
         return points
-    targets = people if len(people) else ground
+    names = ["person"] if rng.random() < _LOW_AT_PERSON_SHARE else _NOT_PEOPLE
+    things = points.xyz[points.among(classes.class_set(names))]
+    targets = things if len(things) else ground
     bearing = rng.uniform(0, 2 * np.pi)
     away = rng.uniform(*_LOW_DISTANCE_M) * np.array([np.cos(bearing), np.sin(bearing)])
     spot = (targets[rng.integers(len(targets)), :2] + away).astype(np.float32)

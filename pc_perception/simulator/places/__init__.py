@@ -9,7 +9,8 @@ from pc_perception.simulator.places import grounds, interiors, streets
 from pc_perception.simulator.site import Site
 from pc_perception.simulator.things import mixes
 
-_NEAREST_PERSON_M = 0.5
+_CLOSE_PEOPLE_M = (0.5, 3.2)
+_CLOSE_THINGS_M = (0.8, 3.2)
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,10 @@ class Place:
         """A crowded place has people, their look-alikes and low things close to the robot."""
         site = self.make(dice, sensor_height_m)
         if crowded:
-            site.surround_robot(mixes.CLOSE_PEOPLE, dice.randint(1, 5), _NEAREST_PERSON_M, 3.2)
+            site.surround_robot(mixes.CLOSE_PEOPLE, dice.randint(1, 5), *_CLOSE_PEOPLE_M)
             site.surround_robot(mixes.PEOPLE, dice.randint(0, 6), 2.5, 14)
+            close = mixes.LOOSE_FURNITURE if self.indoors else mixes.CLOSE_FURNITURE
+            site.surround_robot(close, dice.randint(0, 4), *_CLOSE_THINGS_M)
             others = mixes.LOOSE_FURNITURE if self.indoors else mixes.STREET_FURNITURE
             site.surround_robot(others, dice.randint(1, 9), 1.1, 10)
             site.surround_robot(mixes.LOW_THINGS, dice.randint(0, 6), 1, 12)

@@ -51,6 +51,8 @@ STREET_FURNITURE: Odds = {
     furniture.bench: 1.5,
     furniture.chair: 1,
 }
+# Close up, a sensor sees only a slice of these, which is much like a slice of a person.
+CLOSE_FURNITURE: Odds = {**STREET_FURNITURE, vehicles.parked_cycle: 14, vehicles.cycle_rank: 8}
 GREENERY: Odds = {
     plants.tree: 5,
     plants.bush: 6,

@@ -9,11 +9,24 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
 
 def starts_of(counts: Array, kind: DTypeLike = np.int64) -> Array:
     """(n + 1,) where each of n runs of those lengths starts, and where the last ends."""
     return np.append(0, counts.cumsum()).astype(kind)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    """The quotient, rounded up."""
+    return -(-dividend // divisor)
+
+
+def inlined(function: _Function) -> _Function:
+    """As `kernel`, for a helper of an inner loop that is too large to be inlined unasked."""
+    import numba
+
+    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
 def kernel(function: _Function) -> _Function:
@@ -25,9 +38,7 @@ def kernel(function: _Function) -> _Function:
 
     from pc_perception.kernel_cache import KernelCache
 
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})(
-        function
-    )
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # there is nowhere to write, so it is compiled at each start
         compiled._cache = KernelCache(function)
     return cast(_Function, compiled)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from support.operator_suite import OperatorSuite
 
+from pc_perception.parallel import crew
+from pc_perception.parallel.tasks import SharedKernel
 from pc_perception.runtime.cpu.backend import CpuBackend
-from pc_perception.runtime.host import workspace
 
 
 class CpuRig:
@@ -37,5 +38,6 @@ class CpuRig:
 class TestCpuOperators(OperatorSuite):
     @pytest.fixture
     def rig(self, monkeypatch):
-        monkeypatch.setattr(workspace, "_MIN_ROWS_PER_PART", 4)
+        monkeypatch.setattr(crew, "_MIN_ROWS_PER_RANGE", 4)
+        monkeypatch.setattr(SharedKernel, "rows_per_part", property(lambda _: 5), raising=False)
         return CpuRig(threads=3)

@@ -1,7 +1,7 @@
 """The CPU operators, bound to one workspace."""
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -16,7 +16,7 @@ from pc_perception.runtime.cpu import (
     pooling,
     tiling,
 )
-from pc_perception.runtime.cpu.dense import DenseStage
+from pc_perception.runtime.cpu.dense import fused_stage
 from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.host.blocks import Blocks
 from pc_perception.runtime.host.graph import Graph
@@ -42,8 +42,12 @@ class CpuBackend:
     def constant(self, array: Array) -> Array:
         return array.copy()
 
-    def load_stage(self, step: Step) -> DenseStage:
-        return DenseStage(self.host, step)
+    def load_stage(self, step: Step) -> Callable[[list[Array], list[Array]], None]:
+        if fused := fused_stage(self.host, step):
+            return fused
+        from pc_perception.runtime.cpu.onnx_stage import OnnxStage  # slow to import
+
+        return OnnxStage(self.host, step)
 
     def buffer(self, slot: Hashable, rows: int, width: int) -> Array:
         return self.host.buffer(slot, (rows, width), np.float32)

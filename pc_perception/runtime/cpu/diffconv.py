@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inlined, kernel
+from pc_perception.parallel import Part, shared
 from pc_perception.runtime.cpu.simd import (
     full_like,
     load4_padded_to_8,
@@ -19,12 +20,14 @@ from pc_perception.runtime.cpu.simd import (
     maximum,
     multiply_add,
     store,
-    total,
+    totals,
 )
 from pc_perception.runtime.geometry import CHANNEL_STEP, COLUMN_SCALE, KEY_WIDTH, SCORE_BOUND
 from pc_perception.runtime.host.exponential import small_exp
 from pc_perception.runtime.host.graph import Graph
 from pc_perception.runtime.host.workspace import Workspace
+
+_PARTITION_SCALE = float(1 << 32)
 
 
 def diffconv(
@@ -37,15 +40,11 @@ def diffconv(
     """
     rows, edges = len(packed), (graph.starts, graph.neighbours, graph.offsets)
     roots = space.buffer("roots", graph.neighbours.shape, np.float32)
-    sums = space.buffer("column_sums", (space.parts(rows), rows), np.uint32)
-    space.split(
-        rows, lambda part, start, end: _attend(*edges, packed, roots, sums[part], start, end)
-    )
+    sums = space.buffer("column_sums", (space.threads, rows), np.uint32)
+    sums.fill(0)
+    space.share(_attend, rows, *edges, packed, roots, sums)
     balance = _reciprocal_sums(sums)
-    space.split(
-        rows,
-        lambda _, start, end: _gather(*edges, packed, directions, roots, balance, out, start, end),
-    )
+    space.share(_gather, rows, *edges, packed, directions, roots, balance, out)
     return roots, balance
 
 
@@ -55,35 +54,72 @@ def score_shrinkage(score: Any) -> Any:
     return np.float32(1) / math.sqrt(np.float32(1) + score * score * np.float32(SCORE_BOUND**-2))
 
 
-@kernel
+@inlined
+def _products(
+    packed: Array, centres: Array, neighbours: Array, offsets: Array, edge: int
+) -> Any:
+    """The eight terms of an edge's score (Eq. 9). Beyond the last edge, that one's."""
+    at = np.uint64(min(edge, len(centres) - 1))
+    width = packed.shape[1] - 2 * KEY_WIDTH
+    key = load8(packed, neighbours[at], width + KEY_WIDTH) + load4_padded_to_8(offsets, at, 0)
+    return load8(packed, centres[at], width) * key
+
+
+@shared(rows_per_part=256)
 def _attend(
     starts: Array,
-    neighbours: Array,
-    offsets: Array,
+    all_neighbours: Array,
+    all_offsets: Array,
     packed: Array,
-    roots: Array,
-    sums: Array,
-    start: int,
-    end: int,
+    all_roots: Array,
+    all_sums: Array,
+    part: Part,
 ) -> None:
-    width = packed.shape[1] - 2 * KEY_WIDTH
-    for row in range(start, end):  # Eq. 9
-        query = load8(packed, row, width)
-        for edge in range(starts[row], starts[row + 1]):
-            key = load8(packed, neighbours[edge], width + KEY_WIDTH)
-            roots[edge] = total(query * (key + load4_padded_to_8(offsets, edge, 0)))
-    scores = roots[starts[start] : starts[end]]
-    for k in range(len(scores)):
-        scores[k] = small_exp(np.float32(0.5) * scores[k] * score_shrinkage(scores[k]))
-    sums[:] = 0
-    for row in range(start, end):  # Eq. 10, under the square root of Eq. 11
-        partition = np.float32(0)
-        for edge in range(starts[row], starts[row + 1]):
-            partition += roots[edge] * roots[edge]
-        scale = np.float32(1) / math.sqrt(partition)
-        for edge in range(starts[row], starts[row + 1]):
-            roots[edge] *= scale
-            sums[neighbours[edge]] += np.int32(roots[edge] * np.float32(COLUMN_SCALE))
+    """Loops run over all of the part's edges at once: a row has too few to predict its end."""
+    first = starts[part.start]
+    count = np.int64(starts[part.end] - first)
+    neighbours = all_neighbours[first : first + count]
+    offsets = all_offsets[first : first + count]
+    roots = all_roots[first : first + count]
+    centres = np.zeros(count, np.uint32)
+    for row in range(part.start + 1, part.end):
+        centres[starts[row] - first] = 1
+    centre = part.start
+    for edge in range(count):
+        centre += centres[edge]
+        centres[edge] = centre
+
+    scores = np.empty((1, count + 8), np.float32)
+    for edge in range(0, count, 8):
+        terms = (
+            _products(packed, centres, neighbours, offsets, edge),
+            _products(packed, centres, neighbours, offsets, edge + 1),
+            _products(packed, centres, neighbours, offsets, edge + 2),
+            _products(packed, centres, neighbours, offsets, edge + 3),
+            _products(packed, centres, neighbours, offsets, edge + 4),
+            _products(packed, centres, neighbours, offsets, edge + 5),
+            _products(packed, centres, neighbours, offsets, edge + 6),
+            _products(packed, centres, neighbours, offsets, edge + 7),
+        )
+        store(scores, 0, edge, totals(terms))
+    for edge in range(count):
+        score = scores[0, edge]
+        roots[edge] = small_exp(np.float32(0.5) * score * score_shrinkage(score))
+
+    # Eq. 10, under the square root of Eq. 11. A running sum in fixed point loses nothing.
+    running = np.empty(count + 1, np.int64)
+    running[0] = so_far = 0
+    for edge in range(count):
+        so_far += np.int64(roots[edge] * roots[edge] * np.float32(_PARTITION_SCALE))
+        running[edge + 1] = so_far
+    scales = np.empty(part.end - part.start, np.float32)
+    for row in range(part.start, part.end):
+        partition = running[starts[row + 1] - first] - running[starts[row] - first]
+        scales[row - part.start] = math.sqrt(np.float32(_PARTITION_SCALE) / np.float32(partition))
+    sums = all_sums[part.thread]
+    for edge in range(count):
+        roots[edge] *= scales[centres[edge] - part.start]
+        sums[neighbours[edge]] += np.int32(roots[edge] * np.float32(COLUMN_SCALE))
 
 
 @kernel
@@ -97,7 +133,7 @@ def _reciprocal_sums(sums: Array) -> Array:
     return balance
 
 
-@kernel
+@shared(rows_per_part=128)
 def _gather(
     starts: Array,
     neighbours: Array,
@@ -107,11 +143,10 @@ def _gather(
     roots: Array,
     balance: Array,
     out: Array,
-    start: int,
-    end: int,
+    part: Part,
 ) -> None:
     width = directions.shape[1]
-    for row in range(start, end):
+    for row in range(part.start, part.end):
         for channel in range(0, width, CHANNEL_STEP):
             along_x, along_y = load16(directions, 0, channel), load16(directions, 1, channel)
             along_z = load16(directions, 2, channel)

@@ -15,14 +15,16 @@ import math
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inlined, kernel
 from pc_perception.cloud.encoding import UNITS_PER_M
+from pc_perception.parallel import Part, shared
 from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.geometry import BLOCK_LEVEL, FLOOR_SCALES_M, VOXEL_BITS
 from pc_perception.runtime.host.moments import COUNT, RANK, RANKED, XY_SQUARED, Z_SQUARED, X, Y, Z
 from pc_perception.runtime.host.workspace import Workspace
 
 _NO_FLOOR = np.iinfo(np.int32).max
+_NOTHING = np.array([_NO_FLOOR], np.int32)
 _PER_VOXEL = 1.0 / (1 << VOXEL_BITS)
 _IN_PARENT = (2 << VOXEL_BITS) - 1
 _SCALES = np.array(FLOOR_SCALES_M, np.float32) * np.float32(UNITS_PER_M)
@@ -37,9 +39,12 @@ def voxel_features(space: Workspace, tiles: Tiles, out: Array) -> None:
         if level > 2:
             lowest = np.minimum.reduceat(lowest, tiles.first_child[level][:-1])
             ancestor = tiles.parent[level - 1].take(ancestor)
-        floors[:, level - 2] = _lowest_around(lowest, tiles.adjacent[level]).take(ancestor)
+        floor = np.empty_like(lowest)
+        padded = np.concatenate([_NOTHING, lowest])
+        space.share(_lowest_around, len(floor), padded, tiles.adjacent[level], floor)
+        floors[:, level - 2] = floor.take(ancestor)
     inputs = (tiles.moments, tiles.position[1], tiles.first_child[1], tiles.parent[1], floors)
-    space.split(tiles.rows(1), lambda _, start, end: _features(*inputs, out, start, end))
+    space.share(_features, tiles.rows(1), *inputs, out)
 
 
 @kernel
@@ -54,21 +59,17 @@ def _lowest_surface(position: Array, first_voxel: Array, first_child: Array) -> 
     return lowest
 
 
-@kernel
-def _lowest_around(lowest: Array, adjacent: Array) -> Array:
-    padded = np.full(len(lowest) + 1, _NO_FLOOR, np.int32)
-    for row in range(len(lowest)):
-        padded[row + 1] = lowest[row]
-    floor = np.empty(len(lowest), np.int32)
-    for row in range(len(lowest)):
+@shared(rows_per_part=1024)
+def _lowest_around(padded: Array, adjacent: Array, floor: Array, part: Part) -> None:
+    """The extra first entry of `padded` serves a missing voxel."""
+    for row in range(part.start, part.end):
         low = padded[0]
         for k in range(27):
             low = min(low, padded[np.uint32(adjacent[row, k] + 1)])
         floor[row] = low
-    return floor
 
 
-@kernel
+@inlined
 def _summarise(moments: Array, first: int, end: int) -> tuple[float, ...]:
     """Centroid, two deviations, mean rank and whether there is one, of a range of siblings."""
     x = y = z = count = xy_squared = z_squared = rank = ranked = 0
@@ -96,7 +97,7 @@ def _summarise(moments: Array, first: int, end: int) -> tuple[float, ...]:
     )
 
 
-@kernel
+@shared(rows_per_part=512)
 def _features(
     moments: Array,
     position: Array,
@@ -104,10 +105,9 @@ def _features(
     cell: Array,
     floors: Array,
     out: Array,
-    start: int,
-    end: int,
+    part: Part,
 ) -> None:
-    for parent in range(start, end):
+    for parent in range(part.start, part.end):
         first, last = first_child[parent], first_child[parent + 1]
         px, py, pz, parent_across, parent_upward, parent_rank, _ = _summarise(moments, first, last)
         corner_z = position[parent, 2] & ~_IN_PARENT

@@ -1,42 +1,49 @@
 """Pool, Unpool and Label: moving values between voxels, their parents and their points."""
 
-import math
-
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array
 from pc_perception.cloud.encoding import INVALID_LABEL
+from pc_perception.parallel import Part, shared
 from pc_perception.runtime.cpu.simd import load16, maximum, store
 from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.geometry import CHANNEL_STEP
+from pc_perception.runtime.host.exponential import small_exp
 from pc_perception.runtime.host.workspace import Workspace
+
+
+# A class that is this far behind the best adds nothing to a float32 sum.
+_NEGLIGIBLE_LOGIT = np.float32(-16)
 
 
 def pool(space: Workspace, tiles: Tiles, level: int, fine: Array, out: Array) -> None:
     """Fill a level's rows with the maximum over their children."""
-    first_child = tiles.first_child[level]
-    space.split(len(out), lambda _, start, end: _pool(first_child, fine, out, start, end))
+    space.share(_pool, len(out), tiles.first_child[level], fine, out)
 
 
 def unpool(
     space: Workspace, tiles: Tiles, level: int, coarse: Array, skip: Array, out: Array
 ) -> None:
     """Fill a level's rows with their parent's row plus their own."""
-    parent = tiles.parent[level]
-    space.split(len(out), lambda _, start, end: _unpool(parent, coarse, skip, out, start, end))
+    space.share(_unpool, len(out), tiles.parent[level], coarse, skip, out)
 
 
 def label(space: Workspace, tiles: Tiles, logits: Array) -> tuple[Array, Array]:
     """Each point's class and that class's softmax probability, as new arrays."""
     best = space.buffer("voxel_labels", (len(logits),), np.uint8)
     probability = space.buffer("voxel_confidence", (len(logits),), np.float32)
-    space.split(len(logits), lambda _, start, end: _decide(logits, best, probability, start, end))
-    return _copy_to_points(tiles.point_voxel, best, probability)
+    space.share(_decide, len(logits), logits, best, probability)
+    labels = np.empty(len(tiles.point_voxel), np.uint8)
+    confidence = np.empty(len(labels), np.float32)
+    space.share(
+        _copy_to_points, len(labels), tiles.point_voxel, best, probability, labels, confidence
+    )
+    return labels, confidence
 
 
-@kernel
-def _pool(first_child: Array, fine: Array, out: Array, start: int, end: int) -> None:
-    for row in range(start, end):
+@shared(rows_per_part=512)
+def _pool(first_child: Array, fine: Array, out: Array, part: Part) -> None:
+    for row in range(part.start, part.end):
         for channel in range(0, out.shape[1], CHANNEL_STEP):
             best = load16(fine, first_child[row], channel)
             for child in range(first_child[row] + 1, first_child[row + 1]):
@@ -44,32 +51,43 @@ def _pool(first_child: Array, fine: Array, out: Array, start: int, end: int) -> 
             store(out, row, channel, best)
 
 
-@kernel
-def _unpool(parent: Array, coarse: Array, skip: Array, out: Array, start: int, end: int) -> None:
-    for row in range(start, end):
+@shared(rows_per_part=1024)
+def _unpool(parent: Array, coarse: Array, skip: Array, out: Array, part: Part) -> None:
+    for row in range(part.start, part.end):
         for channel in range(0, out.shape[1], CHANNEL_STEP):
             value = load16(coarse, parent[row], channel) + load16(skip, row, channel)
             store(out, row, channel, value)
 
 
-@kernel
-def _decide(logits: Array, best: Array, probability: Array, start: int, end: int) -> None:
-    for row in range(np.uint32(start), np.uint32(end)):
-        winner, top = 0, logits[row, 0]
-        for k in range(logits.shape[1]):
-            if logits[row, k] > top:
-                winner, top = k, logits[row, k]
-        partition = np.float32(0)
-        for k in range(logits.shape[1]):
-            partition += math.exp(logits[row, k] - top)
-        best[row], probability[row] = winner, 1 / partition
+@shared(rows_per_part=512)
+def _decide(logits: Array, best: Array, probability: Array, part: Part) -> None:
+    """Class by class, so that each loop runs along many rows."""
+    own = logits[part.start : part.end]
+    by_class = np.empty(own.shape[::-1], np.float32)
+    for row in range(len(own)):
+        for k in range(len(by_class)):
+            by_class[k, row] = own[row, k]
+    top = by_class[0].copy()
+    winner = np.zeros(len(own), np.int32)
+    for k in range(len(by_class)):
+        for row in range(len(own)):
+            winner[row] = max(winner[row], np.int32(k * (by_class[k, row] > top[row])))
+            top[row] = max(top[row], by_class[k, row])
+    partition = np.zeros(len(own), np.float32)
+    for k in range(len(by_class)):
+        for row in range(len(own)):
+            behind = max(by_class[k, row] - top[row], _NEGLIGIBLE_LOGIT)
+            partition[row] += small_exp(behind * np.float32(1 / 8)) ** 8
+    for row in range(len(own)):
+        best[part.start + row] = winner[row]
+        probability[part.start + row] = np.float32(1) / partition[row]
 
 
-@kernel
-def _copy_to_points(point_voxel: Array, best: Array, probability: Array) -> tuple[Array, Array]:
-    labels = np.empty(len(point_voxel), np.uint8)
-    confidence = np.empty(len(point_voxel), np.float32)
-    for i, voxel in enumerate(point_voxel):
-        labels[i] = best[voxel] if voxel >= 0 else INVALID_LABEL
-        confidence[i] = probability[voxel] if voxel >= 0 else 0
-    return labels, confidence
+@shared(rows_per_part=8192)
+def _copy_to_points(
+    point_voxel: Array, best: Array, probability: Array, labels: Array, confidence: Array, part: Part
+) -> None:
+    for row in range(part.start, part.end):
+        voxel = point_voxel[row]
+        labels[row] = best[voxel] if voxel >= 0 else INVALID_LABEL
+        confidence[row] = probability[voxel] if voxel >= 0 else 0

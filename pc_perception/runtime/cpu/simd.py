@@ -36,19 +36,22 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
 
 
+def _repeated(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, _INT(0)), empty, [0] * lanes)
+
+
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: int) -> Any:
     if isinstance(kind, Vector):
         return value
-    empty = ir.VectorType(_FLOAT, lanes)(ir.Undefined)
-    one = builder.insert_element(empty, context.cast(builder, value, kind, types.float32), _INT(0))
-    return _shuffle(builder, one, empty, [0] * lanes)
+    return _repeated(builder, context.cast(builder, value, kind, types.float32), lanes)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, lanes: int, element: Any = _FLOAT) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     row, column = (context.cast(builder, args[k], signature.args[k], types.intp) for k in (1, 2))
     index = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), column)
-    vector = ir.VectorType(_FLOAT, lanes)
+    vector = ir.VectorType(element, lanes)
     return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
 
 
@@ -154,6 +157,53 @@ def _count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+def _floats_at(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], _FLOAT.as_pointer())
+
+    return types.CPointer(types.float32)(types.int64), emit
+
+
+def _differences(_: Any, array: Any, row: Any, column: Any, origin: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(_pointer(context, builder, signature, args, 8, _INT), align=4)
+        return builder.sitofp(
+            builder.sub(values, _repeated(builder, args[3], 8)), ir.VectorType(_FLOAT, 8)
+        )
+
+    return Vector(8)(array, row, column, types.int32), emit
+
+
+def _lanes_below(_: Any, vector: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        below = builder.fcmp_ordered("<", args[0], _repeated(builder, args[1], vector.lanes))
+        return builder.zext(builder.bitcast(below, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.uint64(vector, types.float32), emit
+
+
+def _totals(_: Any, vectors: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def fold(first: Any, second: Any, lanes: list[int], apart: int) -> Any:
+            others = _shuffle(builder, first, second, [lane + apart for lane in lanes])
+            return builder.fadd(_shuffle(builder, first, second, lanes), others)
+
+        values = cgutils.unpack_tuple(builder, args[0])
+        while len(values) > 2:
+            pairs = zip(values[::2], values[1::2], strict=True)
+            values = [fold(*pair, [0, 2, 8, 10, 4, 6, 12, 14], 1) for pair in pairs]
+        return fold(values[0], values[1], [0, 1, 2, 3, 8, 9, 10, 11], 4)
+
+    return (Vector(8)(vectors), emit) if vectors == types.UniTuple(Vector(8), 8) else None
+
+
+floats_at: Any = intrinsic(_floats_at)
+# Eight int32 of a row less an origin, which may wrap around, as floats.
+differences8: Any = intrinsic(_differences)
+# A bit for each lane that is less than a scalar.
+lanes_below: Any = intrinsic(_lanes_below)
+# The totals of eight vectors, as one.
+totals: Any = intrinsic(_totals)
 store: Any = intrinsic(_store)
 full_like: Any = intrinsic(_full_like)
 total: Any = intrinsic(_total)

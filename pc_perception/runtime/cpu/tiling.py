@@ -11,6 +11,7 @@ import numpy as np
 
 from pc_perception.arrays import Array, kernel
 from pc_perception.cloud.encoding import NO_INTENSITY
+from pc_perception.parallel import Part, shared
 from pc_perception.runtime.cpu.simd import count_bits
 from pc_perception.runtime.geometry import BLOCK_BUDGET, BLOCK_LEVEL, VOXEL_BITS
 from pc_perception.runtime.host.block_keys import KEY_BITS, block_key, find_blocks
@@ -64,14 +65,15 @@ def tile(space: Workspace, points: Array) -> Tiles:
         3: _non_zero(block_bytes),
         2: np.packbits(cell_bytes != 0, bitorder="little"),
     }
-    tiles = Tiles(owner, np.empty(0), {}, {}, {}, {BLOCK_LEVEL: _adjacent_blocks(keys[order])})
+    adjacent = np.empty((len(keys), 27), np.int32)
+    space.share(_adjacent_blocks, len(keys), keys[order], adjacent)
+    tiles = Tiles(owner, np.empty(0), {}, {}, {}, {BLOCK_LEVEL: adjacent})
     for level, mask in masks.items():
         tiles.first_child[level], tiles.parent[level - 1], octant, children = _expand(mask)
         if level > 2:
             adjacent = space.buffer(("adjacent", level), (len(octant), 27), np.int32)
-            _adjacent_voxels(
-                tiles.adjacent[level], tiles.parent[level - 1], octant, children, adjacent
-            )
+            family = (tiles.adjacent[level], tiles.parent[level - 1], octant, children)
+            space.share(_adjacent_voxels, len(octant), *family, adjacent)
             tiles.adjacent[level - 1] = adjacent
     kept, tiles.first_child[1], tiles.parent[0] = _thin(
         _non_zero(cell_bytes), tiles.block_starts(1)
@@ -79,9 +81,11 @@ def tile(space: Workspace, points: Array) -> Tiles:
     moments = space.buffer("moments", (tiles.rows(0), 8), np.int64)
     corners = np.empty((tiles.rows(0), 3), np.int32)
     _accumulate(points, owner, code, cell_words, kept, moments, corners)
-    tiles.position[1] = _point_centroids(moments, corners, tiles.first_child[1])
-    for level in range(2, BLOCK_LEVEL):
-        tiles.position[level] = _centroids(tiles.position[level - 1], tiles.first_child[level])
+    for level in range(1, BLOCK_LEVEL):
+        position = tiles.position[level] = np.empty((tiles.rows(level), 3), np.int32)
+        below = (moments, corners) if level == 1 else (tiles.position[level - 1],)
+        average = _point_centroids if level == 1 else _centroids
+        space.share(average, len(position), *below, tiles.first_child[level], position)
     return Tiles(owner, moments, tiles.parent, tiles.first_child, tiles.position, tiles.adjacent)
 
 
@@ -139,10 +143,10 @@ def _expand(masks: Array) -> tuple[Array, Array, Array, Array]:
     return first, parent[:count], octants[:count], children
 
 
-@kernel
-def _adjacent_blocks(keys: Array) -> Array:
-    adjacent = np.empty((len(keys), 27), np.int32)
-    for block, key in enumerate(keys):
+@shared(rows_per_part=64)
+def _adjacent_blocks(keys: Array, adjacent: Array, part: Part) -> None:
+    for block in range(part.start, part.end):
+        key = keys[block]
         x, y, z = key >> 2 * KEY_BITS, key >> KEY_BITS, key
         for k in range(27):
             wanted = block_key(x + _STEPS[k, 0], y + _STEPS[k, 1], z + _STEPS[k, 2])
@@ -152,14 +156,13 @@ def _adjacent_blocks(keys: Array) -> Array:
                 low += half * (keys[low + half] <= wanted)
                 size -= half
             adjacent[block, k] = low if keys[low] == wanted else -1
-    return adjacent
 
 
-@kernel
+@shared(rows_per_part=1024)
 def _adjacent_voxels(
-    above: Array, parent: Array, octant: Array, children: Array, adjacent: Array
+    above: Array, parent: Array, octant: Array, children: Array, adjacent: Array, part: Part
 ) -> None:
-    for row in range(len(parent)):
+    for row in range(part.start, part.end):
         up, own = np.uint32(parent[row]), octant[row]
         for k in range(27):
             uncle = np.uint32(above[up, _PARENT_STEP[own, k]] + 1)
@@ -231,32 +234,34 @@ def _accumulate(
         moments[row, RANKED] += rank != NO_INTENSITY
 
 
-@kernel
-def _point_centroids(moments: Array, corners: Array, first_child: Array) -> Array:
-    position = np.empty((len(first_child) - 1, 3), np.int32)
-    for row in range(len(position)):
-        first = first_child[row]
+@shared(rows_per_part=2048)
+def _point_centroids(
+    moments: Array, corners: Array, first_child: Array, position: Array, part: Part
+) -> None:
+    for row in range(part.start, part.end):
+        first = np.uint32(first_child[row])
         x = y = z = count = 0
-        for child in range(first, first_child[row + 1]):
+        for child in range(first, np.uint32(first_child[row + 1])):
             x += moments[child, X]
             y += moments[child, Y]
             z += moments[child, Z]
             count += moments[child, COUNT]
-        position[row, 0] = corners[first, 0] + x // count
-        position[row, 1] = corners[first, 1] + y // count
-        position[row, 2] = corners[first, 2] + z // count
-    return position
+        position[row, 0] = corners[first, 0] + int(x / count)
+        position[row, 1] = corners[first, 1] + int(y / count)
+        position[row, 2] = corners[first, 2] + int(z / count)
 
 
-@kernel
-def _centroids(below: Array, first_child: Array) -> Array:
+@shared(rows_per_part=2048)
+def _centroids(below: Array, first_child: Array, position: Array, part: Part) -> None:
     """The mean of the children's centroids, which a denser sensor does not move."""
-    position = np.empty((len(first_child) - 1, 3), np.int32)
-    for row in range(len(position)):
-        first, end = first_child[row], first_child[row + 1]
-        for axis in range(3):
-            total = 0
-            for child in range(first, end):
-                total += below[child, axis]
-            position[row, axis] = total // (end - first)
-    return position
+    for row in range(part.start, part.end):
+        first = np.uint32(first_child[row])
+        end = np.uint32(first_child[row + 1])
+        x = y = z = 0
+        for child in range(first, end):
+            x += below[child, 0]
+            y += below[child, 1]
+            z += below[child, 2]
+        position[row, 0] = np.floor(x / (end - first))
+        position[row, 1] = np.floor(y / (end - first))
+        position[row, 2] = np.floor(z / (end - first))

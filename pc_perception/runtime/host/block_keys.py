@@ -8,6 +8,8 @@ from pc_perception.runtime.geometry import BLOCK_LEVEL, VOXEL_BITS
 
 KEY_BITS = 32 - BLOCK_BITS
 _KEY_MASK = (1 << KEY_BITS) - 1
+# Unsigned, because the compiler may assume that a signed product does not overflow.
+_MULTIPLIER = np.uint64(0x2545F4914F6CDD1D)
 _SPREAD = np.array([sum((v >> b & 1) << 3 * b for b in range(5)) for v in range(32)], np.int32)
 
 
@@ -66,7 +68,7 @@ def find_blocks(points: Array, owner: Array, code: Array) -> tuple[Array, Array]
                 points[i, 2] >> VOXEL_BITS,
             )
             key = block_key(x >> BLOCK_LEVEL, y >> BLOCK_LEVEL, z >> BLOCK_LEVEL)
-            slot = (key * 0x2545F4914F6CDD1D) >> (64 - bits) & (len(table) - 1)
+            slot = np.int64(np.uint64(key) * _MULTIPLIER >> np.uint64(64 - bits))
             while table[slot] >= 0 and keys[table[slot]] != key:
                 slot = (slot + 1) & (len(table) - 1)
             if table[slot] < 0:

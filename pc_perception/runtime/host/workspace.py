@@ -3,16 +3,13 @@
 import math
 import mmap
 import os
-from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from pc_perception.arrays import Array
-
-# Below this many rows, waking a thread takes longer than the work that it would take over.
-_MIN_ROWS_PER_PART = 256
+from pc_perception.parallel import Crew
 
 
 def available_cores() -> int:
@@ -20,12 +17,11 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Workspace:
-    """Splits rows over threads that sleep when idle, and lends named buffers."""
+class Workspace(Crew):
+    """A crew that also lends named buffers."""
 
     def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
-        self._pool = ThreadPoolExecutor(max(threads - 1, 1), thread_name_prefix="pc_perception")
+        super().__init__(threads)
         self._buffers: dict[Hashable, Array] = {}
 
     def buffer(self, name: Hashable, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -38,28 +34,7 @@ class Workspace:
             memory = self._buffers[name] = np.frombuffer(pages, np.uint8)
         return np.ndarray(shape, dtype, memory)
 
-    def parts(self, rows: int) -> int:
-        """Into how many ranges `split` cuts that many rows."""
-        return max(1, min(self.threads, rows // _MIN_ROWS_PER_PART))
-
-    def split(self, rows: int, work: Callable[[int, int, int], object]) -> None:
-        """Call `work(part, first_row, end_row)` on ranges that cover the rows, in parallel."""
-        parts = self.parts(rows)
-        ranges = [(k, rows * k // parts, rows * (k + 1) // parts) for k in range(parts)]
-        futures = [self._pool.submit(work, *arguments) for arguments in ranges[1:]]
-        try:
-            work(*ranges[0])
-            for future, arguments in zip(futures, ranges[1:], strict=True):
-                # Do not wait for a thread that is not awake, as on a busy machine or after a fork.
-                if future.cancel():
-                    work(*arguments)
-                else:
-                    future.result()
-        except BaseException:
-            wait([future for future in futures if not future.cancel()])
-            raise
-
     def close(self) -> None:
         """Stop the threads and release the buffers."""
-        self._pool.shutdown()
+        super().close()
         self._buffers.clear()

@@ -37,12 +37,14 @@ setup(
         "numpy>=1.22",
         "onnx>=1.16",
         "onnxruntime>=1.18",
+        # Later ones for JetPack 6's Python abort on import in power modes with cores offline.
+        'onnxruntime<1.19; platform_machine == "aarch64" and python_version < "3.11"',
         "pillow>=10.1",
         "plyfile>=1.0",
         "pydantic>=2.6",
         "pypcd4>=1.3",
         "pyproj>=3.6",
-        "rosbags>=0.11.6",
+        "rosbags>=0.11.6,<0.12",  # we use some of its internals
         "ruamel.yaml>=0.18",
         "tqdm>=4.60",
         "zstandard>=0.22",

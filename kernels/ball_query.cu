@@ -9,11 +9,11 @@ __device__ inline float squared_distance(int4 from, int4 to, int level) {
 
 // A warp for each row, with a lane for each of the 27 voxels around its parent. Lists the fully
 // dilated ball and sums the density over it (Eq. 7).
-extern "C" __global__ void search_ball(TILES t, int level, int rows, int* __restrict__ neighbours,
+extern "C" __global__ void search_ball(TILES t, int level, int* __restrict__ neighbours,
                                        int* __restrict__ counts, float* __restrict__ density,
                                        int* densest) {
     const int row = thread_index() / 32, lane = threadIdx.x & 31;
-    if (row >= rows) return;
+    if (row >= t.job->rows[level]) return;
     const int4 at = t.position[level][row];
     const int cell = lane < 27 ? adjacent_voxel(t, level + 1, at, lane) : -1;
     const int2 children = cell < 0 ? make_int2(0, 0) : t.children[level + 1][cell];
@@ -40,11 +40,11 @@ extern "C" __global__ void search_ball(TILES t, int level, int rows, int* __rest
 }
 
 // A warp for each row. Keeps the neighbours within the row's own radius (Eq. 8), in place.
-extern "C" __global__ void dilate_ball(TILES t, int level, int rows, int* neighbours, int* counts,
+extern "C" __global__ void dilate_ball(TILES t, int level, int* neighbours, int* counts,
                                        const float* __restrict__ density,
                                        const int* __restrict__ densest) {
     const int row = thread_index() / 32, lane = threadIdx.x & 31;
-    if (row >= rows) return;
+    if (row >= t.job->rows[level]) return;
     const int4 at = t.position[level][row];
     const float limit = BASE_RADIUS_SQUARED * (1 + density[row] / __int_as_float(densest[at.w]));
     const int count = counts[row];

@@ -4,7 +4,7 @@
 // A thread for each voxel of levels 2 to 5, one level after the other.
 extern "C" __global__ void find_floors(TILES t) {
     int row = thread_index(), level = 2;
-    while (level <= BLOCK_LEVEL && row >= t.sizes[level]) row -= t.sizes[level++];
+    while (level <= BLOCK_LEVEL && row >= t.job->rows[level]) row -= t.job->rows[level++];
     if (level > BLOCK_LEVEL) return;
     const int4 at = t.position[level][row];
     int lowest = NO_FLOOR;
@@ -41,9 +41,9 @@ __device__ inline Summary summarise(const u64* moments, int first, int count) {
 }
 
 // A thread for each finest voxel.
-extern "C" __global__ void voxel_features(TILES t, int rows, float4* __restrict__ out) {
+extern "C" __global__ void voxel_features(TILES t, Tensor out) {
     const int row = thread_index();
-    if (row >= rows) return;
+    if (row >= t.job->rows[0]) return;
     const int parent = t.parent[0][row];
     const int2 siblings = t.children[1][parent];
     const Summary own = summarise(t.moments, row, 1);
@@ -58,9 +58,9 @@ extern "C" __global__ void voxel_features(TILES t, int rows, float4* __restrict_
         heights[level - 2] = height / (height + scales[level - 2]);
     }
     const float dx = own.x - family.x, dy = own.y - family.y, dz = own.z - family.z;
-    out += 4ull * row;
-    out[0] = make_float4(heights[0], heights[1], heights[2], heights[3]);
-    out[1] = make_float4(own.rank, own.ranked, dx, dy);
-    out[2] = make_float4(dz, own.across, own.upward, family.across);
-    out[3] = make_float4(family.upward, family.rank, siblings.y / 8.0f, sqrtf(dx * dx + dy * dy));
+    const u64 first = 4ull * row;
+    out.put(first, make_float4(heights[0], heights[1], heights[2], heights[3]));
+    out.put(first + 1, make_float4(own.rank, own.ranked, dx, dy));
+    out.put(first + 2, make_float4(dz, own.across, own.upward, family.across));
+    out.put(first + 3, make_float4(family.upward, family.rank, siblings.y / 8.0f, sqrtf(dx * dx + dy * dy)));
 }

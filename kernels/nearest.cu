@@ -3,16 +3,16 @@
 
 // A warp for each row, with a lane for each of the 27 voxels around its parent. In each round the
 // lanes offer their nearest remaining child, and the first lane with the least wins.
-extern "C" __global__ void search_nearest(TILES t, int level, int rows, int limit,
-                                          const float* __restrict__ shift, int2* __restrict__ ranges,
+extern "C" __global__ void search_nearest(TILES t, int level, int limit,
+                                          Tensor shift, int2* __restrict__ ranges,
                                           int* __restrict__ neighbours, float4* __restrict__ offsets) {
     const int row = thread_index() / 32, lane = threadIdx.x & 31, none = 0x7fffffff;
-    if (row >= rows) return;
+    if (row >= t.job->rows[level]) return;
     const int4 at = t.position[level][row];
     const int cell = lane < 27 ? adjacent_voxel(t, level + 1, at, lane) : -1;
     const int2 children = cell < 0 ? make_int2(0, 0) : t.children[level + 1][cell];
-    const float3 s = shift ? make_float3(shift[3 * row], shift[3 * row + 1], shift[3 * row + 2])
-                           : make_float3(0, 0, 0);
+    const float3 s = shift.data ? make_float3(shift.at(3 * row), shift.at(3 * row + 1), shift.at(3 * row + 2))
+                                : make_float3(0, 0, 0);
     int squared[8];  // positive floats order as their bits do
 #pragma unroll
     for (int k = 0; k < 8; ++k) {

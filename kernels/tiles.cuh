@@ -4,6 +4,7 @@
 // Blocks claim their rows with atomics, so their order differs from run to run. No result does:
 // order within a block is fixed, and sums that cross threads are integers.
 #pragma once
+#include <cuda_fp16.h>
 
 typedef unsigned long long u64;
 
@@ -25,13 +26,55 @@ struct Block {
 };
 static_assert(sizeof(Block) == BLOCK_BYTES, "runtime/gpu/source.py states this size");
 
+// All that differs between scans, so that every scan launches the same grids and arguments.
+struct Job {
+    double scale[9];  // from the cloud's frame to level units
+    double body[6];
+    double nearest, farthest;
+    int count;
+    int form;
+    int has_intensity;
+    int drops_piles;
+    int returns_points;
+    int piles;
+    int room[6];   // by level, the rows that the buffers hold
+    int sizes[6];  // the rows that have been claimed, which may be more
+    int rows[6];   // the sizes if all of them fit, and otherwise zero
+};
+static_assert(sizeof(Job) == JOB_BYTES, "runtime/gpu/job.py states this layout");
+
+// Rows of float32 or float16. Either is worked on as float32. A quad is four channels.
+struct Tensor {
+    void* data;
+    long long is_half;
+
+    __device__ static float widened(u64 bits) { return __half2float(__ushort_as_half(bits & 0xffff)); }
+    __device__ static u64 narrowed(float value) { return __half_as_ushort(__float2half_rn(value)); }
+
+    __device__ float at(u64 i) const {
+        return is_half ? widened(__ldg((const unsigned short*)data + i)) : __ldg((const float*)data + i);
+    }
+    __device__ float4 quad(u64 i) const {
+        if (!is_half) return __ldg((const float4*)data + i);
+        const u64 bits = __ldg((const u64*)data + i);
+        return make_float4(widened(bits), widened(bits >> 16), widened(bits >> 32), widened(bits >> 48));
+    }
+    __device__ void put(u64 i, float4 v) const {
+        if (is_half) {
+            ((u64*)data)[i] = narrowed(v.x) | narrowed(v.y) << 16 | narrowed(v.z) << 32 | narrowed(v.w) << 48;
+        } else {
+            ((float4*)data)[i] = v;
+        }
+    }
+};
+
 // The host reads its layout from this declaration: pointers only, and arrays are by level.
 struct Tiles {
     int4* points;
     int* owner;        // each point's table slot, then its block, its cell, and its finest voxel
     u64* table_keys;   // a hash table of blocks, in which 0 is empty
     int* table_blocks;
-    int* sizes;        // rows by level
+    Job* job;
     Block* blocks;
     u64* cell_words;   // a bit for each finest voxel
     int* cell_spare;   // spare voxels in the block before each cell
@@ -95,6 +138,21 @@ __device__ inline int running_sum(int value) {
         if ((int)(threadIdx.x & 31) >= gap) value += before;
     }
     return value;
+}
+
+// The sum over the block's threads before this one. All must call it, and only once.
+__device__ inline int sum_before(int own, int& total) {
+    __shared__ int warp_sums[32];
+    int before = running_sum(own);
+    if ((threadIdx.x & 31) == 31) warp_sums[threadIdx.x >> 5] = before;
+    __syncthreads();
+    before -= own;
+    total = 0;
+    for (unsigned warp = 0; warp < blockDim.x >> 5; ++warp) {
+        if (warp < threadIdx.x >> 5) before += warp_sums[warp];
+        total += warp_sums[warp];
+    }
+    return before;
 }
 
 // The sum over each group of `lanes` lanes. The whole warp must call it.

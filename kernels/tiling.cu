@@ -20,15 +20,22 @@ __device__ inline int first_slot(u64 key, int table_bits) {
     return key * 0x2545F4914F6CDD1Dull >> (64 - table_bits);
 }
 
+// Whether there was room for this level and the coarser ones, which earlier kernels have counted.
+__device__ inline bool fits(const Job& job, int level) {
+    bool all = true;
+    for (; level <= BLOCK_LEVEL; ++level) all &= job.sizes[level] <= job.room[level];
+    return all;
+}
+
 // Most points find their bit set already, and a read is far cheaper than a contended atomic.
 __device__ inline void set_bit(u64* word, int bit) {
     if (!(*word >> bit & 1)) atomicOr(word, 1ull << bit);
 }
 
 // A thread for each point.
-extern "C" __global__ void find_blocks(TILES t, int count, int table_bits) {
+extern "C" __global__ void find_blocks(TILES t, int table_bits) {
     const int i = thread_index();
-    if (i >= count) return;
+    if (i >= t.job->count) return;
     const int4 p = t.points[i];
     int slot = -1;
     if (p.w != INVALID) {
@@ -36,7 +43,7 @@ extern "C" __global__ void find_blocks(TILES t, int count, int table_bits) {
         for (slot = first_slot(key, table_bits);; slot = (slot + 1) & ((1 << table_bits) - 1)) {
             u64 held = t.table_keys[slot];
             if (!held) held = atomicCAS(t.table_keys + slot, 0ull, key);
-            if (!held) t.table_blocks[slot] = atomicAdd(t.sizes + BLOCK_LEVEL, 1);
+            if (!held) t.table_blocks[slot] = atomicAdd(t.job->sizes + BLOCK_LEVEL, 1);
             if (!held || held == key) break;
         }
     }
@@ -44,9 +51,9 @@ extern "C" __global__ void find_blocks(TILES t, int count, int table_bits) {
 }
 
 // A thread for each point.
-extern "C" __global__ void mark_cells(TILES t, int count) {
+extern "C" __global__ void mark_cells(TILES t) {
     const int i = thread_index();
-    if (i >= count || t.owner[i] < 0) return;
+    if (i >= t.job->count || !fits(*t.job, BLOCK_LEVEL) || t.owner[i] < 0) return;
     const int4 p = t.points[i];
     const int index = t.owner[i] = t.table_blocks[t.owner[i]], curve = curve_of(p);
     Block& block = t.blocks[index];
@@ -58,6 +65,7 @@ extern "C" __global__ void mark_cells(TILES t, int count) {
 extern "C" __global__ void expand_blocks(TILES t, int table_bits) {
     __shared__ int first[5];
     const int index = blockIdx.x, place = threadIdx.x, word = place >> 3;
+    if (index >= t.job->sizes[BLOCK_LEVEL] || !fits(*t.job, BLOCK_LEVEL)) return;
     Block& block = t.blocks[index];
     u64 mask3 = 0;
     int cells = 0, cells_before = 0;
@@ -69,7 +77,7 @@ extern "C" __global__ void expand_blocks(TILES t, int table_bits) {
     const int mask4 = occupied_bytes(mask3);
     if (place >= 2 && place <= 4) {
         const int rows = place == 2 ? cells : __popcll(place == 3 ? mask3 : (u64)mask4);
-        block.first[place] = first[place] = atomicAdd(t.sizes + place, rows);
+        block.first[place] = first[place] = atomicAdd(t.job->sizes + place, rows);
         block.count[place] = rows;
     }
     if (place == 0) block.mask3 = mask3, block.mask4 = mask4;
@@ -85,6 +93,9 @@ extern "C" __global__ void expand_blocks(TILES t, int table_bits) {
         block.adjacent[place] = t.table_keys[slot] ? t.table_blocks[slot] : -1;
     }
     __syncthreads();
+    const int* room = t.job->room;
+    if (first[2] + cells > room[2] || first[3] + __popcll(mask3) > room[3]) return;
+    if (first[4] + __popc(mask4) > room[4]) return;
 
     const int cell = first[2] + cells_before;
     const int row3 = first[3] + bits_below(mask3, place), row4 = first[4] + bits_below(mask4, word);
@@ -100,9 +111,9 @@ extern "C" __global__ void expand_blocks(TILES t, int table_bits) {
 }
 
 // A thread for each point.
-extern "C" __global__ void mark_voxels(TILES t, int count) {
+extern "C" __global__ void mark_voxels(TILES t) {
     const int i = thread_index();
-    if (i >= count || t.owner[i] < 0) return;
+    if (i >= t.job->count || !fits(*t.job, 2) || t.owner[i] < 0) return;
     const Block& block = t.blocks[t.owner[i]];
     const int curve = curve_of(t.points[i]), word = curve >> 12;
     const int cell = block.first_cell[word] + bits_below(block.words[word], curve >> 6 & 63);
@@ -117,7 +128,8 @@ __device__ inline int kept(int seen, int allowed, int spare) {
 
 // 128 threads for each block, each with up to four of its cells. Makes levels 1 and 0, thinned.
 extern "C" __global__ void expand_cells(TILES t) {
-    __shared__ int warp_sums[4], first[2];
+    __shared__ int first[2];
+    if ((int)blockIdx.x >= t.job->sizes[BLOCK_LEVEL] || !fits(*t.job, 2)) return;
     Block& block = t.blocks[blockIdx.x];
     const int share = (block.count[2] + 127) / 128, start = block.first[2] + threadIdx.x * share;
     const int end = min(start + share, block.first[2] + block.count[2]);
@@ -126,23 +138,18 @@ extern "C" __global__ void expand_cells(TILES t) {
         const int parents = __popcll(occupied_bytes(t.cell_words[cell]));
         own += parents << 16 | (__popcll(t.cell_words[cell]) - parents);
     }
-    int before = running_sum(own), total = 0;
-    if ((threadIdx.x & 31) == 31) warp_sums[threadIdx.x >> 5] = before;
-    __syncthreads();
-    before -= own;
-    for (unsigned warp = 0; warp < 4; ++warp) {
-        if (warp < threadIdx.x >> 5) before += warp_sums[warp];
-        total += warp_sums[warp];
-    }
+    int total;
+    const int before = sum_before(own, total);
     const int parents = total >> 16, spare = total & 0xffff;
     const int allowed = min(spare, max(BLOCK_BUDGET - parents, 0));
     if (threadIdx.x < 2) {
         const int level = threadIdx.x, rows = level ? parents : parents + allowed;
-        block.first[level] = first[level] = atomicAdd(t.sizes + level, rows);
+        block.first[level] = first[level] = atomicAdd(t.job->sizes + level, rows);
         block.count[level] = rows;
     }
     if (threadIdx.x == 0) block.spare = spare, block.allowed = allowed;
     __syncthreads();
+    if (first[0] + parents + allowed > t.job->room[0] || first[1] + parents > t.job->room[1]) return;
 
     int rank = before >> 16, seen = before & 0xffff;
     for (int cell = start; cell < end; ++cell) {
@@ -163,10 +170,13 @@ extern "C" __global__ void expand_cells(TILES t) {
     }
 }
 
-// A thread for each point. Leaves each level-1 voxel's corner in its position.
-extern "C" __global__ void accumulate(TILES t, int count) {
+// A thread for each point. Leaves each level-1 voxel's corner in its position, and tells the
+// later kernels how many rows there are.
+extern "C" __global__ void accumulate(TILES t) {
     const int i = thread_index();
-    if (i >= count || t.owner[i] < 0) return;
+    if (!fits(*t.job, 0)) return;
+    if (i <= BLOCK_LEVEL) t.job->rows[i] = t.job->sizes[i];
+    if (i >= t.job->count || t.owner[i] < 0) return;
     const int4 p = t.points[i];
     const int cell = t.owner[i], bit = curve_of(p) & 63;
     const u64 word = t.cell_words[cell];
@@ -195,6 +205,7 @@ extern "C" __global__ void accumulate(TILES t, int count) {
 
 // Any number of threads for each block. Centroids and lowest surfaces, level by level.
 extern "C" __global__ void find_centroids(TILES t) {
+    if ((int)blockIdx.x >= t.job->rows[BLOCK_LEVEL]) return;
     const Block& block = t.blocks[blockIdx.x];
     for (int k = threadIdx.x; k < block.count[1]; k += blockDim.x) {
         const int2 children = t.children[1][block.first[1] + k];

@@ -16,8 +16,10 @@ from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import INVALID, INVALID_LABEL, encode
 from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.cloud.mount import Mount
+from pc_perception.cloud.raw_cloud import RawCloud
 from pc_perception.cloud.records import from_columns, label_records
 from pc_perception.errors import BackendError, ConfigError
+from pc_perception.parallel import Crew
 from pc_perception.runtime import splitting
 from pc_perception.runtime.backends import open_executor
 from pc_perception.runtime.host.workspace import available_cores
@@ -36,14 +38,28 @@ class Segmentation:
     confidence: Array  # (N,) float32 probability of that label, or 0 for an invalid point
     stage_ms: dict[str, float]
 
+    def after_encoding(self, milliseconds: float) -> "Segmentation":
+        """With that time added to the first stage's."""
+        stage_ms = {"encode": 0.0} | self.stage_ms
+        stage_ms["encode"] += milliseconds
+        return Segmentation(self.labels, self.confidence, stage_ms)
+
 
 class NetworkRunner(Protocol):
-    """Runs a network on an encoded cloud that has valid points."""
+    """Runs a network on an encoded cloud that has valid points, or as `Executor` on a raw one."""
 
     @property
     def name(self) -> str: ...
 
-    def run(self, points: Array) -> tuple[Array, Array, dict[str, float]]:
+    @property
+    def encodes(self) -> bool: ...
+
+    @property
+    def crew(self) -> Crew: ...
+
+    def run(
+        self, cloud: RawCloud | Array, encoded: Array | None = None
+    ) -> tuple[Array, Array, dict[str, float]]:
         """Labels, confidence and milliseconds per stage."""
 
     def close(self) -> None: ...
@@ -58,6 +74,7 @@ class BaseSegmenter:
     def __init__(self, runner: NetworkRunner, classes: Classes, *, isolated: bool) -> None:
         self.classes = classes
         self.isolated = isolated
+        self.crew = runner.crew
         self._runner = runner
         self._lock = threading.Lock()
         self._closed = False
@@ -80,13 +97,22 @@ class BaseSegmenter:
         z must point up, unless a `mount` levels it. The origin may be anywhere; give map
         coordinates as float64. NaN, infinite and all-zero points are invalid.
         """
+        return self.segment_raw(RawCloud.of(xyz, intensity, mount), with_points=False)[0]
+
+    def segment_raw(
+        self, cloud: RawCloud, *, with_points: bool = True
+    ) -> tuple[Segmentation, Array]:
+        """Also returns the encoded cloud, which may be left unfilled if it is not asked for."""
+        if self._runner.encodes and 0 < len(cloud) <= splitting.MAX_VOXELS:
+            points = np.empty((len(cloud) * with_points, 4), np.int32)
+            with self._lock:
+                self._check_open()
+                outputs = self._runner.run(cloud, points if with_points else None)
+            return Segmentation(*outputs), points
         start = time.perf_counter()
-        points = encode(xyz, intensity, mount, fine=self.isolated)
+        points = cloud.encoded(self.crew, fine=self.isolated)
         encode_ms = 1e3 * (time.perf_counter() - start)
-        result = self.segment_encoded(points)
-        return Segmentation(
-            result.labels, result.confidence, {"encode": encode_ms} | result.stage_ms
-        )
+        return self.segment_encoded(points).after_encoding(encode_ms), points
 
     def segment_records(self, records: Array, mount: Mount | None = None) -> Segmentation:
         """Label a structured array that has x, y and z, with whichever intensity field it has."""
@@ -103,8 +129,7 @@ class BaseSegmenter:
         `on_progress` is told how many points each piece has labelled.
         """
         with self._lock:
-            if self._closed:
-                raise BackendError("this Segmenter is closed")
+            self._check_open()
             any_valid = (points[::1024, 3] != INVALID).any() or (points[:, 3] != INVALID).any()
             if any_valid and len(points) <= max_voxels:
                 return Segmentation(*self._runner.run(points))
@@ -121,6 +146,10 @@ class BaseSegmenter:
                 if on_progress:
                     on_progress(own)
             return Segmentation(labels, confidence, dict(stage_ms))
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise BackendError("this Segmenter is closed")
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from their cache, so that no real cloud has to wait."""

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from pc_perception import __version__
+from pc_perception.arrays import Array
 from pc_perception.benchmark.measuring import medians
 from pc_perception.errors import BackendError
-from pc_perception.machine import processor
+from pc_perception.machine import power_mode, processor
 from pc_perception.runtime.gpu.device import Device
 from pc_perception.runtime.gpu.loading import compare_with_cpu
 from pc_perception.runtime.model import load_model
@@ -26,7 +27,9 @@ _VARIABLES = (
     "ROS_AUTOMATIC_DISCOVERY_RANGE",
     "ROS_LOCALHOST_ONLY",
 )
-_RUNS = 10
+# Engines are slower after a change of shape, which one scan over and over would hide.
+_SCANS = 4
+_ROUNDS = 3
 
 
 def run(options: Namespace) -> None:
@@ -39,6 +42,8 @@ def run(options: Namespace) -> None:
     _line("system", f"{platform.platform()}, Python {platform.python_version()}")
     if jetpack.exists():
         _line("Jetson Linux", jetpack.read_text().splitlines()[0])
+    if mode := power_mode():
+        _line("power mode", mode)
     for package in _PACKAGES:
         _line(
             package,
@@ -46,26 +51,33 @@ def run(options: Namespace) -> None:
         )
     for variable in filter(os.environ.get, _VARIABLES):
         _line(variable, os.environ[variable])
+    scans = [simulate(seed) for seed in range(_SCANS)]
     for backend, precision in (("cpu", "fp32"), ("tensorrt", options.precision)):
         try:
             with Segmenter(options.model, backend, precision=precision) as segmenter:
-                _try(segmenter, precision)
+                _try(segmenter, precision, scans)
         except BackendError as error:
             _line(f"{backend} back end", f"does not work: {error}")
     print("```")
 
 
-def _try(segmenter: Segmenter, precision: str) -> None:
-    scan, stages, times = simulate(0), [], []
-    for _ in range(_RUNS + 1):
+def _try(segmenter: Segmenter, precision: str, scans: list[Array]) -> None:
+    """The first round grows the buffers, and is not counted."""
+    stages = []
+    times = []
+    for scan in scans * (1 + _ROUNDS):
         start = time.perf_counter()
         stages.append(segmenter.segment_records(scan).stage_ms)
         times.append(1e3 * (time.perf_counter() - start))
-    took = f"{np.median(times[1:]):.1f} ms for {len(scan):,} points"
+    median, slowest = np.percentile(times[len(scans) :], [50, 100])
+    points = round(np.mean([len(scan) for scan in scans]))
+    took = (
+        f"{median:.1f} ms, at most {slowest:.1f}, for {len(scans)} scans of about {points:,} points"
+    )
     _line(f"{segmenter.backend} back end", f"works in {precision}: {took}")
     _line(
         "  ms per stage",
-        ", ".join(f"{stage} {ms:.2f}" for stage, ms in medians(stages[1:]).items()),
+        ", ".join(f"{stage} {ms:.2f}" for stage, ms in medians(stages[len(scans) :]).items()),
     )
     if counters := segmenter.executor.backend.counters():
         device = Device()

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from pc_perception.arrays import Array, kernel
 from pc_perception.cloud.mount import Mount
 from pc_perception.errors import CloudError
+from pc_perception.parallel import ALONE, Crew, Part, shared
 
 BLOCK_SIZE_M = 5.0
 BLOCK_BITS = 13
@@ -24,9 +25,9 @@ NO_INTENSITY = 0
 INVALID_LABEL = 255
 
 # Absurd coordinates are clamped to a value that wraps to 655 km, away from any sensor's origin.
-_FARTHEST = float((1 << 40) + (1 << 30))
+FARTHEST_UNITS = float((1 << 40) + (1 << 30))
 # Intensities are ranked by a float32's top 16 bits, which tell all of 0..255 apart at any scale.
-_BINS = 1 << 16
+RANK_BINS = 1 << 16
 _FINE_BITS = 10
 
 
@@ -36,6 +37,7 @@ def encode(
     mount: Mount | None = None,
     *,
     fine: bool = False,
+    crew: Crew = ALONE,
 ) -> Array:
     """Encode (N, 3) metres and (N,) intensities of any scale.
 
@@ -43,13 +45,23 @@ def encode(
     robot's body. The result does not depend on the order of the points.
     """
     xyz = as_coordinates(xyz)
-    mount, points = mount or Mount(), np.empty((len(xyz), 4), np.int32)
-    scale = np.array(mount.rotation, np.float64, order="C") * UNITS_PER_M
-    body = np.array((0,) * 6 if mount.body_box_m is None else mount.body_box_m, np.float64)
-    _quantise(*_columns(xyz), scale, body, fine, points)
+    mount = mount or Mount()
+    points = np.empty((len(xyz), 4), np.int32)
+    placement = (to_units(mount), body_bounds(mount))
+    crew.share(_quantise, len(points), *_columns(xyz), *placement, fine, points)
     if intensity is not None and not fine:
         rank_intensity(intensity, points)
     return points
+
+
+def to_units(mount: Mount) -> Array:
+    """(3, 3) from a cloud's own frame to level fixed-point units."""
+    return np.array(mount.rotation, np.float64, order="C") * UNITS_PER_M
+
+
+def body_bounds(mount: Mount) -> Array:
+    """(6,) the robot's body, or a box that holds nothing."""
+    return np.array((0,) * 6 if mount.body_box_m is None else mount.body_box_m, np.float64)
 
 
 def within_block(points: Array) -> Array:
@@ -61,11 +73,16 @@ def within_block(points: Array) -> Array:
 
 def rank_intensity(intensity: ArrayLike, points: Array) -> None:
     """Fill in an encoded cloud's ranks. A constant intensity says nothing, and counts as none."""
-    intensity = as_numbers(intensity, "intensity")
-    if intensity.shape not in ((len(points),), (len(points), 1)):
-        raise CloudError(f"intensity must have shape ({len(points)},), not {intensity.shape}")
     with np.errstate(over="ignore"):
-        _rank(intensity.astype(np.float32).reshape(-1).view(np.uint32), points)
+        _rank(as_intensities(intensity, len(points)).astype(np.float32).view(np.uint32), points)
+
+
+def as_intensities(values: ArrayLike, count: int) -> Array:
+    """(count,) real numbers, or an error that says what else they are."""
+    intensity = as_numbers(values, "intensity")
+    if intensity.shape not in ((count,), (count, 1)):
+        raise CloudError(f"intensity must have shape ({count},), not {intensity.shape}")
+    return intensity.reshape(count)
 
 
 def as_coordinates(values: ArrayLike) -> Array:
@@ -99,11 +116,18 @@ def _columns(xyz: Array) -> tuple[Array, Array, Array]:
     return view[:, 0], view[:, 1], view[:, 2]
 
 
-@kernel
+@shared(rows_per_part=4096)
 def _quantise(
-    xs: Array, ys: Array, zs: Array, scale: Array, body: Array, fine: bool, points: Array
+    xs: Array,
+    ys: Array,
+    zs: Array,
+    scale: Array,
+    body: Array,
+    fine: bool,
+    points: Array,
+    part: Part,
 ) -> None:
-    for i in range(len(points)):
+    for i in range(part.start, part.end):
         x, y, z = np.float64(xs[i]), np.float64(ys[i]), np.float64(zs[i])
         finite = math.isfinite(x) and math.isfinite(y) and math.isfinite(z)
         on_body = body[0] < x < body[3] and body[1] < y < body[4] and body[2] < z < body[5]
@@ -114,7 +138,7 @@ def _quantise(
         fractions = np.int64(0)
         for axis in range(3):
             units = scale[axis, 0] * x + scale[axis, 1] * y + scale[axis, 2] * z
-            units = units if abs(units) < _FARTHEST else _FARTHEST
+            units = units if abs(units) < FARTHEST_UNITS else FARTHEST_UNITS
             finely = np.int64(np.floor(units * (1 << _FINE_BITS)))
             points[i, axis] = finely >> _FINE_BITS
             fractions |= (finely & (1 << _FINE_BITS) - 1) << _FINE_BITS * axis
@@ -127,17 +151,17 @@ def _bin(bits: int) -> int:
     magnitude = bits & 0x7FFFFFFF
     if magnitude > 0x7F800000:
         return 0
-    return _BINS // 2 - (magnitude >> 16) if bits >> 31 else _BINS // 2 + (magnitude >> 16)
+    return RANK_BINS // 2 - (magnitude >> 16) if bits >> 31 else RANK_BINS // 2 + (magnitude >> 16)
 
 
 @kernel
 def _rank(bits: Array, points: Array) -> None:
-    counts = np.zeros(_BINS, np.int32)
+    counts = np.zeros(RANK_BINS, np.int32)
     for i in range(len(points)):
         counts[_bin(bits[i])] += points[i, 3] != INVALID
     counts[0] = 0
     total, below = counts.sum(), 0
-    for index in range(_BINS):
+    for index in range(RANK_BINS):
         count = counts[index]
         if count == total:
             return

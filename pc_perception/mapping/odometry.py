@@ -32,7 +32,7 @@ def with_estimated_poses(clouds: Iterable[Cloud], pipeline: Pipeline) -> Iterato
         if not len(cloud.scan.records):
             continue
         up = up or pipeline.process_cloud(cloud).up
-        points = Sweep.of_cloud(cloud, pipeline.settings).valid_points(up)
+        points = Sweep.of_cloud(cloud, pipeline.settings).raw(up).encoded()
         xyz = points[points[:, 3] != INVALID, :3] / UNITS_PER_M
         if not len(xyz):
             continue

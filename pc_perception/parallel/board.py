@@ -57,7 +57,9 @@ def _do_parts(board: Array, thread: int) -> bool:
         end = unclaimed - (first << _HALF)
         if first == end:
             return has_worked
-        if not atomic_replace(board, _UNCLAIMED, unclaimed, unclaimed + (-1 if thread else 1 << _HALF)):
+        if not atomic_replace(
+            board, _UNCLAIMED, unclaimed, unclaimed + (-1 if thread else 1 << _HALF)
+        ):
             continue
         # The task stays on the board until this part is finished.
         start = (end - 1 if thread else first) * board[_ROWS_PER_PART]
@@ -79,7 +81,7 @@ def lead(board: Array, function: int, arguments: int, rows: int, rows_per_part: 
     board[_UNFINISHED] = parts
     board[_FAILED] = 0
     atomic_replace(board, _UNCLAIMED, atomic_read(board, _UNCLAIMED), parts)
-    _do_parts(board, np.int64(0))
+    _do_parts(board, int(np.int64(0)))  # not a literal, which would be compiled apart
     while atomic_read(board, _UNFINISHED):
         give_way()
     return not board[_FAILED]

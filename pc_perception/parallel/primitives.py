@@ -14,7 +14,9 @@ _LONG = ir.IntType(64)
 
 
 def _entry(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, args[1:2])
+    return builder.gep(
+        context.make_array(signature.args[0])(context, builder, args[0]).data, args[1:2]
+    )
 
 
 def _read(_: Any, array: Any, index: Any) -> Any:

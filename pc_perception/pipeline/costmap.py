@@ -6,9 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, model_validator
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
+from pc_perception.parallel import Part, shared
 from pc_perception.pipeline.anchor import Affine
 from pc_perception.pipeline.labelled import LabelledCloud
 from pc_perception.pipeline.marking import LETHAL, TILE_M, UNKNOWN, Grid, mark
@@ -99,9 +100,8 @@ class RollingCostmap:
         has_rays = anchor.is_fixed and anchor.has_sensor
         returns = nearest_returns(cloud.points, cloud.labels, affine, sensor, has_rays)
         seen = (marks.cells, marks.records, marks.ground)
-        _remember(
-            *seen, self._cells, self._records, returns, sensor, resolution, has_rays, self._person
-        )
+        view = (returns, sensor, resolution, has_rays, self._person)
+        cloud.crew.share(_remember, len(self._cells), *seen, self._cells, self._records, *view)
 
         cells = self._cells.copy()
         if is_robots_frame:
@@ -138,7 +138,7 @@ def _shifted(affine: Affine, origin: Array) -> Affine:
     return tuple(matrix.ravel().tolist())
 
 
-@kernel
+@shared(rows_per_part=16)
 def _remember(
     seen: Array,
     seen_records: Array,
@@ -150,9 +150,10 @@ def _remember(
     resolution_m: float,
     has_rays: bool,
     person: int,
+    part: Part,
 ) -> None:
     """An obstacle stays until the ground under it is seen, or rays go through where it stood."""
-    for line in range(len(cells)):
+    for line in range(part.start, part.end):
         for column in range(len(cells)):
             if seen[line, column] == LETHAL:
                 for entry in range(3):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc_perception.arrays import Array, starts_of
+from pc_perception.arrays import Array, kernel, starts_of
 from pc_perception.classes import GROUND_NAMES, THINGS, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.pipeline.anchor import Anchor
@@ -61,23 +61,26 @@ def detect(
     points: Array, labels: Array, confidence: Array, classes: Classes, anchor: Anchor
 ) -> Detections:
     """A thing of no believable size for its class, or of too little confidence, is an object."""
-    kinds = _kinds_of_labels(classes).take(labels)
+    kinds = _looked_up(_kinds_of_labels(classes), labels)
     rows, groups, xyz = cluster(
         points, kinds, confidence, anchor.from_encoded, _REACHES, PERSON_KIND, anchor.viewpoint
     )
-    order = np.argsort(groups, kind="stable")
+    kinds = kinds[rows]
+    confidence = confidence[rows]
+    # NumPy sorts small integers by radix.
+    order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
     counts = np.bincount(groups)
     parts = np.split(order, starts_of(counts[counts > 0])[1:-1])
     parts = [part for part in parts if len(part) >= _LEAST_POINTS]
-    is_person = _evidence(parts, kinds[rows], confidence[rows]).argmax(axis=1) == PERSON_KIND
+    is_person = _evidence(parts, kinds, confidence).argmax(axis=1) == PERSON_KIND
     people = [one for k in np.flatnonzero(is_person) for one in _each_person(parts[k], xyz)]
-    parts = people + _mended([parts[k] for k in np.flatnonzero(~is_person)], kinds[rows], xyz)
+    parts = people + _mended([parts[k] for k in np.flatnonzero(~is_person)], kinds, xyz)
 
     order = np.concatenate([order[:0], *parts])
     counts = np.array([len(part) for part in parts], np.int64)
     starts = starts_of(counts)
-    evidence = _evidence(parts, kinds[rows], confidence[rows])
-    xyz = xyz[order]
+    evidence = _evidence(parts, kinds, confidence)
+    xyz = xyz.take(order, axis=0)
     centres, sizes, yaws, outlines = fit_boxes(xyz, starts)
     centroids = np.add.reduceat(xyz, starts[:-1]) / counts[:, None]
     kind = evidence.argmax(axis=1)
@@ -90,6 +93,15 @@ def detect(
     return Detections(
         kind, evidence, centres, centroids, sizes, yaws, outlines, rows[order], starts
     )
+
+
+@kernel
+def _looked_up(table: Array, labels: Array) -> Array:
+    """NumPy would first widen every label."""
+    entries = np.empty(len(labels), table.dtype)
+    for row in range(len(labels)):
+        entries[row] = table[labels[row]]
+    return entries
 
 
 def _kinds_of_labels(classes: Classes) -> Array:
@@ -126,7 +138,7 @@ def _mended(parts: list[Array], kinds: Array, xyz: Array) -> list[Array]:
     starts = starts_of(counts)
     is_vehicle = np.add.reduceat(kinds[order] == _VEHICLE_KIND, starts[:-1], dtype=int) > counts / 2
     is_object = np.add.reduceat(kinds[order] == _OTHER_KIND, starts[:-1], dtype=int) > counts / 2
-    owners = owners_of_pieces(xyz[order], starts, is_vehicle, ~is_object)
+    owners = owners_of_pieces(xyz.take(order, axis=0), starts, is_vehicle, ~is_object)
     groups: dict[int, list[Array]] = {}
     for owner, part in zip(owners.tolist(), parts, strict=True):
         groups.setdefault(owner, []).append(part)

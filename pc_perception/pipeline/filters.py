@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from pydantic import Field, model_validator
 
-from pc_perception.arrays import Array
+from pc_perception.arrays import Array, kernel
 from pc_perception.classes import GROUND_NAMES, THINGS, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.errors import ConfigError
@@ -52,15 +52,14 @@ class Filter(Settings):
             return listed
         kept = ~listed & (cloud.labels != INVALID_LABEL)
         if self.ground_height_m:
-            height = self.ground_height_m
-            kept |= stands_above_ground(cloud.points, cloud.labels, listed, height, cloud.classes)
+            kept |= stands_above_ground(cloud, listed, self.ground_height_m)
         return kept
 
     def _points(self, cloud: LabelledCloud, but: Collection[str] = ()) -> Array:
         names = [name for name in self.drop or self.keep or () if name not in but]
         least = np.full(INVALID_LABEL + 1, np.inf, np.float32)
         least[cloud.classes.ids(names)] = self.min_confidence
-        return cloud.confidence >= least.take(cloud.labels)
+        return _reaches(cloud.labels, cloud.confidence, least)
 
     def _whole_objects(self, cloud: LabelledCloud) -> Array:
         """Things go by their objects, and any other listed class by its points."""
@@ -70,6 +69,14 @@ class Filter(Settings):
         is_sure = found.evidence.max(axis=1) >= self.min_confidence
         listed[found.rows_of(is_named[found.kinds] & is_sure)] = True
         return listed
+
+
+@kernel
+def _reaches(labels: Array, confidence: Array, least: Array) -> Array:
+    reaches = np.empty(len(labels), np.bool_)
+    for row in range(len(labels)):
+        reaches[row] = confidence[row] >= least[labels[row]]
+    return reaches
 
 
 STATIC = "static"

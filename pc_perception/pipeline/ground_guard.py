@@ -8,9 +8,10 @@ enough of a window has a plane of its own, so that a sidewalk does not stand abo
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import UNITS_PER_M
+from pc_perception.parallel import Part, shared
 from pc_perception.pipeline.hashing import EMPTY, cell_key, find_slot, new_table
+from pc_perception.pipeline.labelled import LabelledCloud
 
 _CELLS_PER_TILE = 4
 _CELL_UNITS = 410  # 25 cm
@@ -35,15 +36,24 @@ _ROUGH_CLASSES = ("terrain",)
 _ROUGH_FACTOR = 1.7
 # The sums that a plane is fitted from.
 _N, _X, _Y, _Z, _XX, _XY, _YY, _XZ, _YZ = range(9)
+# The surface of all the ground, and that of each class by itself.
+_COMMON, _OWN = range(2)
 
 
-def stands_above_ground(
-    points: Array, labels: Array, is_ground: Array, height_m: float, classes: Classes
-) -> Array:
-    """(N,) bool: those of an encoded cloud's ground points that stand higher above the rest."""
-    heights = np.full(len(classes.names), height_m)
-    heights[classes.ids(classes.known(_ROUGH_CLASSES))] *= _ROUGH_FACTOR
-    return _stands_above(points, labels, np.flatnonzero(is_ground), heights, height_m)
+def stands_above_ground(cloud: LabelledCloud, is_ground: Array, height_m: float) -> Array:
+    """(N,) bool: those of a cloud's ground points that stand higher above the rest."""
+    above = np.zeros(len(is_ground), bool)
+    rows = np.flatnonzero(is_ground)
+    if not len(rows):
+        return above
+    heights = np.full(len(cloud.classes.names), height_m)
+    heights[cloud.classes.ids(cloud.classes.known(_ROUGH_CLASSES))] *= _ROUGH_FACTOR
+    owner, cells, label, is_flat = _find_cells(cloud.points, cloud.labels, rows)
+    surfaces = np.empty((2, len(cells), 4))
+    cloud.crew.share(_fit_surfaces, len(surfaces), cells, label, is_flat, surfaces)
+    limits = _limits(surfaces[_COMMON], surfaces[_OWN], label, heights, height_m)
+    cloud.crew.share(_compare, len(rows), cloud.points, rows, owner, cells, limits, above)
+    return above
 
 
 @kernel
@@ -158,16 +168,15 @@ def _fit(sums: Array, around: Array, planes: Array) -> None:
 
 
 @kernel
-def _surface(cells: Array, layers: Array, counted: Array) -> Array:
-    """For each cell: the ground's height under its lowest point, its slopes, and its support."""
+def _surface(cells: Array, layers: Array, counted: Array, surface: Array) -> None:
+    """Fill, for each cell: the ground's height under its lowest point, slopes and support."""
     owner, places, around = _find_tiles(cells, layers)
     planes = np.zeros((len(around), 4))
     sums = np.empty((len(around), 9))
-    surface = np.empty((len(cells), 4))
     for fit in range(len(_ABOVE_M) + 1):
         sums[:] = 0
         for cell in range(len(cells)):
-            tile = owner[cell]
+            tile = np.uint64(owner[cell])
             x = cells[cell, 0] - places[tile, 0] * _TILE_M
             y = cells[cell, 1] - places[tile, 1] * _TILE_M
             z = cells[cell, 2]
@@ -177,36 +186,43 @@ def _surface(cells: Array, layers: Array, counted: Array) -> Array:
                 for column in range(1, 4):
                     surface[cell, column] = planes[tile, column]
             elif counted[cell] and -_BELOW_M[fit] < z - ground < _ABOVE_M[fit]:
-                for column, term in enumerate((1.0, x, y, z, x * x, x * y, y * y, x * z, y * z)):
-                    sums[tile, column] += term
+                terms = (1.0, x, y, z, x * x, x * y, y * y, x * z, y * z)
+                for column in range(len(terms)):
+                    sums[tile, column] += terms[column]
         if fit < len(_ABOVE_M):
             _fit(sums, around, planes)
-    return surface
+
+
+@shared(rows_per_part=1)
+def _fit_surfaces(cells: Array, label: Array, is_flat: Array, surfaces: Array, part: Part) -> None:
+    for which in range(part.start, part.end):
+        is_own = which == _OWN
+        _surface(cells, label * is_own, is_flat | (not is_own), surfaces[which])
 
 
 @kernel
-def _stands_above(
-    points: Array, labels: Array, rows: Array, class_heights: Array, height_m: float
+def _limits(
+    common: Array, own: Array, label: Array, class_heights: Array, height_m: float
 ) -> Array:
-    above = np.zeros(len(points), np.bool_)
-    if not len(rows):
-        return above
-    owner, cells, label, is_flat = _find_cells(points, labels, rows)
-    limit = _surface(cells, np.zeros_like(label), np.ones_like(is_flat))
-    own = _surface(cells, label, is_flat)
-    for cell in range(len(cells)):
-        limit[cell, 0] += height_m
+    """For each cell: the greatest height of ground above its lowest point, and two slopes."""
+    for cell in range(len(common)):
+        common[cell, 0] += height_m
         if own[cell, 3]:
-            prevails = own[cell, 3] > _PREVAILING_SHARE * limit[cell, 3]
-            limit[cell, 0] = own[cell, 0] + (class_heights[label[cell]] if prevails else height_m)
-            limit[cell, 1] = own[cell, 1]
-            limit[cell, 2] = own[cell, 2]
-    for index in range(len(rows)):
-        row = rows[index]
-        cell = owner[index]
-        x = points[row, 0] * _M_PER_UNIT
-        y = points[row, 1] * _M_PER_UNIT
-        z = points[row, 2] * _M_PER_UNIT
-        rise = limit[cell, 1] * (x - cells[cell, 0]) + limit[cell, 2] * (y - cells[cell, 1])
-        above[row] = z > limit[cell, 0] + rise
-    return above
+            prevails = own[cell, 3] > _PREVAILING_SHARE * common[cell, 3]
+            common[cell, 0] = own[cell, 0] + (class_heights[label[cell]] if prevails else height_m)
+            common[cell, 1] = own[cell, 1]
+            common[cell, 2] = own[cell, 2]
+    return common
+
+
+@shared(rows_per_part=8192)
+def _compare(
+    points: Array, rows: Array, owner: Array, cells: Array, limits: Array, above: Array, part: Part
+) -> None:
+    for index in range(part.start, part.end):
+        row = np.uint64(rows[index])
+        cell = np.uint32(owner[index])
+        x = points[row, 0] * _M_PER_UNIT - cells[cell, 0]
+        y = points[row, 1] * _M_PER_UNIT - cells[cell, 1]
+        rise = limits[cell, 1] * x + limits[cell, 2] * y
+        above[row] = points[row, 2] * _M_PER_UNIT > limits[cell, 0] + rise

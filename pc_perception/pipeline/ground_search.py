@@ -12,8 +12,8 @@ from pc_perception.arrays import Array
 from pc_perception.classes import GROUND_NAMES
 from pc_perception.cloud.encoding import UNITS_PER_M
 from pc_perception.cloud.mount import angle_from_z_deg, turn_upright
+from pc_perception.cloud.raw_cloud import RawCloud
 from pc_perception.pipeline.planes import Plane, dominant_planes, fitted_plane
-from pc_perception.pipeline.sampling import sample_rows
 from pc_perception.segmenter import BaseSegmenter
 
 # The network shrugs off a tilt below this.
@@ -22,7 +22,7 @@ HIGHEST_USUAL_SENSOR_M = 4.0
 _Z = np.array([0.0, 0.0, 1.0])
 
 _PLANES = 5
-_SAMPLE_POINTS = 1024
+SURVEY_POINTS = 1024
 _LEAST_POINTS = 200
 _PLAINLY_GROUND_SHARE = 0.3
 # The origin of a cloud in its robot's frame may lie a little under the ground.
@@ -70,8 +70,8 @@ class Survey:
 
 
 def survey(points: Array, *, thorough: bool) -> Survey:
-    """Of an encoded cloud. Unless `thorough`, a large level ground ends the search for others."""
-    sample = points[sample_rows(points, _SAMPLE_POINTS), :3] / UNITS_PER_M
+    """Of an encoded sample. Unless `thorough`, a large level ground ends the search for others."""
+    sample = points[:, :3] / UNITS_PER_M
     planes: list[Plane] = []
     grounds: list[Plane] = []
     for plane in dominant_planes(sample, _PLANES if len(sample) >= _LEAST_POINTS else 0):
@@ -163,11 +163,11 @@ class _Opinion:
         return np.isin(self._result.labels, ids) & (self._result.confidence > _LEAST_CONFIDENCE)
 
 
-def better_up(segmenter: BaseSegmenter, points: Array, found: Survey) -> Array | None:
+def better_up(segmenter: BaseSegmenter, cloud: RawCloud, found: Survey) -> Array | None:
     """The normal of the largest rival that the network clearly takes for the ground, if any."""
     if not segmenter.classes.known(GROUND_NAMES):
         return None
-    xyz = points[sample_rows(points, _NETWORK_POINTS), :3] / UNITS_PER_M
+    xyz = cloud.sample(_NETWORK_POINTS)[1][:, :3] / UNITS_PER_M
     for rival in found.rivals:
         opinion = _Opinion(segmenter, xyz, rival.normal)
         on_plane = rival.holds(xyz)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pc_perception.arrays import Array
 from pc_perception.classes import Classes
+from pc_perception.parallel import ALONE, Crew
 from pc_perception.pipeline.anchor import Anchor
 from pc_perception.pipeline.detection import Detections, detect
 
@@ -20,6 +21,7 @@ class LabelledCloud:
     confidence: Array
     classes: Classes
     anchor: Anchor
+    crew: Crew = ALONE
 
     @cached_property
     def detections(self) -> Detections:

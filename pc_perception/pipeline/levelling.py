@@ -7,6 +7,7 @@ import numpy as np
 from pc_perception.arrays import Array
 from pc_perception.cloud.location import Location
 from pc_perception.cloud.mount import angle_from_z_deg, rotation_from_rpy, turn_upright
+from pc_perception.cloud.raw_cloud import RawCloud
 from pc_perception.pipeline.ground_search import LEVEL_DEG, better_up, survey
 from pc_perception.pipeline.plausibility import Doubt
 from pc_perception.segmenter import BaseSegmenter
@@ -78,9 +79,9 @@ class Leveller:
             return stated
         return replace(stated, rotation=self._correction @ stated.rotation, source="cloud")
 
-    def reconsider(self, stated: Up, points: Array) -> bool:
-        """Look at a cloud that was encoded as `up` said. Returns whether the answer has changed."""
-        found = survey(points, thorough=self._had_ground is None)
+    def reconsider(self, stated: Up, cloud: RawCloud, sample: Array) -> bool:
+        """Look at a cloud that is levelled as `up` said. Returns whether the answer has changed."""
+        found = survey(sample, thorough=self._had_ground is None)
         ground = found.level_ground
         has_lost_ground = self._had_ground and ground is None
         self._had_ground = ground is not None
@@ -93,7 +94,7 @@ class Leveller:
         # Asking the network costs a pass or more, so it is asked less and less often in vain.
         if self._resting > 0 and not has_lost_ground:
             return False
-        normal = better_up(self._segmenter, points, found)
+        normal = better_up(self._segmenter, cloud, found)
         if normal is None or stated.is_proven:
             self._rest = min(2 * self._rest, _LONGEST_REST)
             self._resting = self._rest

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 
@@ -18,10 +19,10 @@ from pc_perception.pipeline.anchor import Anchor
 from pc_perception.pipeline.filters import Filter, make_filter, presets_for
 from pc_perception.pipeline.frame import Frame
 from pc_perception.pipeline.fusion import Fusion
+from pc_perception.pipeline.ground_search import SURVEY_POINTS
 from pc_perception.pipeline.labelled import LabelledCloud
 from pc_perception.pipeline.levelling import Leveller, Up
 from pc_perception.pipeline.plausibility import Doubt, Extent, SliceWatch
-from pc_perception.pipeline.sampling import sample_rows
 from pc_perception.pipeline.settings import PipelineSettings
 from pc_perception.pipeline.surroundings import Surroundings
 from pc_perception.pipeline.sweep import Sweep
@@ -78,7 +79,7 @@ class Pipeline:
         self._leveller = Leveller(self.segmenter)
         self._slices = SliceWatch()
         self._frame_id = ""
-        self._fusion = Fusion(self.segmenter.classes)
+        self._fusion = Fusion(self.segmenter.classes, self.segmenter.crew)
         self._stamp_s = -np.inf
         self._time_s = 0.0
         if self._anchor_frame_id is not None:
@@ -135,26 +136,26 @@ class Pipeline:
         start = time.perf_counter()
         self._follow_stream(sweep)
         up = self._leveller.up(sweep.stated_up)
-        points = sweep.valid_points(up, fine=self.segmenter.isolated)
+        raw = sweep.raw(up)
 
-        sample = sweep.xyz[sample_rows(points, _SAMPLE_POINTS)]
+        rows, surveyed = raw.sample(SURVEY_POINTS)
+        sample = sweep.xyz[rows[:_SAMPLE_POINTS]]
         extent = Extent(sample, sweep.metres_per_unit)
         if not sweep.has_stated_units:
             extent.refuse_degrees()
-        if not extent.is_map and self._leveller.reconsider(sweep.stated_up, points):
+        if not extent.is_map and self._leveller.reconsider(sweep.stated_up, raw, surveyed):
             up = self._leveller.up(sweep.stated_up)
-            points = sweep.valid_points(up, fine=self.segmenter.isolated)
+            raw = sweep.raw(up)
         doubts = self._doubts(sweep, sample, extent)
 
-        intensity = sweep.intensity
-        if further_parts is not None:
-            points, intensity = self._joined(points, sweep, further_parts, count, up)
-        if intensity is not None and not self.segmenter.isolated:
-            rank_intensity(intensity, points)
-        encode_ms = 1e3 * (time.perf_counter() - start)
-
-        result = self.segmenter.segment_encoded(points, on_progress=on_progress)
-        stage_ms = {"encode": encode_ms} | result.stage_ms
+        if further_parts is None:
+            checks_ms = 1e3 * (time.perf_counter() - start)
+            result, points = self.segmenter.segment_raw(raw)
+        else:
+            points = self._joined(chain([sweep], further_parts), count, up)
+            checks_ms = 1e3 * (time.perf_counter() - start)
+            result = self.segmenter.segment_encoded(points, on_progress=on_progress)
+        stage_ms = result.after_encoding(checks_ms).stage_ms
         anchor = Anchor.of(up, sweep.location, sweep.frame_id, extent.middle_m, extent.is_map)
         self._anchor_frame_id = anchor.frame_id
         labels, confidence = result.labels, result.confidence
@@ -163,7 +164,8 @@ class Pipeline:
             labels, confidence = self._fusion.fuse(points, labels, confidence, anchor)
             stage_ms["fuse"] = 1e3 * (time.perf_counter() - start)
 
-        cloud = LabelledCloud(points, labels, confidence, self.segmenter.classes, anchor)
+        segmenter = self.segmenter
+        cloud = LabelledCloud(points, labels, confidence, segmenter.classes, anchor, segmenter.crew)
         outputs = (sweep.to_level_m(up), self.filters, self._surroundings, self._source)
         return Frame(cloud, up, doubts, stage_ms, self._time_s, *outputs)
 
@@ -188,19 +190,19 @@ class Pipeline:
         ]
         return [doubt for doubt in doubts if doubt]
 
-    def _joined(
-        self, first_points: Array, first: Sweep, others: Iterator[Sweep], count: int, up: Up
-    ) -> tuple[Array, Array]:
-        """The encoded points and the intensities of all of a cloud's parts."""
+    def _joined(self, parts: Iterator[Sweep], count: int, up: Up) -> Array:
+        """All of a cloud's parts, encoded. Intensities are ranked over the whole."""
         points = np.empty((count, 4), np.int32)
         intensity = np.zeros(count, np.float32)
         fine = self.segmenter.isolated
-        parts = ((part, part.valid_points(up, fine=fine)) for part in others)
         start = 0
-        for part, encoded in chain([(first, first_points)], parts):
-            rows = slice(start, start + len(encoded))
-            points[rows] = encoded
+        for part in parts:
+            rows = slice(start, start + len(part.xyz))
+            raw = replace(part, intensity=None).raw(up)
+            points[rows] = raw.encoded(self.segmenter.crew, fine=fine)
             if part.intensity is not None:
                 intensity[rows] = part.intensity
             start = rows.stop
-        return points, intensity
+        if not fine:
+            rank_intensity(intensity, points)
+        return points

@@ -1,18 +1,17 @@
 """A cloud as the pipeline takes it, whatever it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pc_perception.arrays import Array
-from pc_perception.cloud.encoding import INVALID, encode
 from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.cloud.location import UNKNOWN, Location
 from pc_perception.cloud.mount import Mount
+from pc_perception.cloud.raw_cloud import RawCloud
 from pc_perception.cloud.scan import Cloud
 from pc_perception.pipeline.levelling import Up, stated_up
 from pc_perception.pipeline.settings import METRES_PER_UNIT, InputSettings
-from pc_perception.pipeline.validity import exclude_by_range, exclude_piles
 
 
 @dataclass(frozen=True)
@@ -66,14 +65,14 @@ class Sweep:
         """(3, 3): turns the points so that z is up, and scales them to metres."""
         return up.rotation * self.metres_per_unit
 
-    def valid_points(self, up: Up, *, fine: bool = False) -> Array:
-        """Encoded and levelled, with no intensity yet, and with every false return marked."""
+    def raw(self, up: Up) -> RawCloud:
+        """Ready to be levelled and encoded, with all that marks its false returns."""
         settings = self.settings
         box = settings.body_box_m
         own_box = box and (box / np.tile(self.metres_per_unit, 2)).tolist()
-        points = encode(self.xyz, None, Mount(self.to_level_m(up), own_box), fine=fine)
-        if self.excluded is not None:
-            points[self.excluded, 3] = INVALID
-        exclude_by_range(points, settings.min_range_m, settings.max_range_m)
-        exclude_piles(points)
-        return points
+        return replace(
+            RawCloud.of(self.xyz, self.intensity, Mount(self.to_level_m(up), own_box)),
+            range_m=(settings.min_range_m, settings.max_range_m),
+            excluded=self.excluded,
+            drops_piles=True,
+        )

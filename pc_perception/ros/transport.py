@@ -19,9 +19,14 @@ def dds_profile(environment: Mapping[str, str]) -> Path | None:
     if any(map(environment.get, _USERS_OWN)) or any(map(os.path.exists, _USERS_FILES)):
         return None
     # ROS adds a confined UDP transport to a profile's own, so an open one there would undo it.
-    discovery = environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
-    confined = environment.get("ROS_LOCALHOST_ONLY") == "1" or discovery == "LOCALHOST"
-    return CONFIG / ("fastdds_localhost.xml" if confined else "fastdds.xml")
+    return CONFIG / ("fastdds_localhost.xml" if _is_confined(environment) else "fastdds.xml")
+
+
+def _is_confined(environment: Mapping[str, str]) -> bool:
+    """By the variables that this distribution of ROS reads."""
+    is_humble = environment.get("ROS_DISTRO") == "humble"
+    by_range = not is_humble and environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    return by_range or environment.get("ROS_LOCALHOST_ONLY") == "1"
 
 
 def tune_process() -> None:

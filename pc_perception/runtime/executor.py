@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, Protocol
 
 from pc_perception.arrays import Array
+from pc_perception.cloud.raw_cloud import RawCloud
 from pc_perception.runtime.host.block_graphs import block_graph
 from pc_perception.runtime.host.blocks import Blocks, sample
 from pc_perception.runtime.host.graph import Graph
@@ -36,23 +38,32 @@ class Backend(Protocol):
     """
 
     name: str
+    encodes: bool  # whether it takes a raw cloud
     host: Workspace
 
     def running(self) -> AbstractContextManager[object]:
         """Entered around each use, from any one thread at a time."""
 
+    def run(
+        self, cloud: Any, steps: Callable[[Any], Any], encoded: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Labels and confidence for a cloud or its blocks. Fills `encoded` for a raw cloud.
+
+        `steps` takes the points or the blocks in the back end's own type, and ends with `label`.
+        It may be called several times, or its earlier calls repeated.
+        """
+
     def constant(self, array: Array) -> Any: ...
     def load_stage(self, step: Step) -> Callable[[list[Any], list[Any]], None]: ...
     def buffer(self, slot: Hashable, rows: int, width: int) -> Any: ...
-    def tile(self, points: Array) -> Any: ...
+    def tile(self, points: Any) -> Any: ...
     def voxel_features(self, tiles: Any, out: Any) -> None: ...
     def ball_query(self, tiles: Any, level: int) -> Any: ...
     def diffconv(self, graph: Any, packed: Any, directions: Any, out: Any) -> None: ...
     def pool(self, tiles: Any, level: int, fine: Any, out: Any) -> None: ...
     def unpool(self, tiles: Any, level: int, coarse: Any, skip: Any, out: Any) -> None: ...
-    def label(self, tiles: Any, logits: Any) -> tuple[Array, Array]: ...
+    def label(self, tiles: Any, logits: Any) -> Any: ...
     def nearest(self, slot: Hashable, tiles: Any, level: int, limit: int, shift: Any) -> Any: ...
-    def place_blocks(self, blocks: Blocks) -> Any: ...
     def place_rows(self, slot: Hashable, rows: Array) -> Any: ...
     def place_graph(self, slot: Hashable, graph: Graph) -> Any: ...
     def attend(self, graph: Any, query: Any, key: Any, value: Any, out: Any) -> None: ...
@@ -76,7 +87,11 @@ class Executor:
     """A plan, loaded on a back end."""
 
     def __init__(self, plan: Plan, backend: Backend) -> None:
-        self._plan, self.backend = plan, backend
+        self._plan = plan
+        self.backend = backend
+        self.crew = backend.host
+        self.isolated = plan.isolated
+        self.encodes = backend.encodes and not plan.isolated
         try:
             with backend.running():
                 self._constants = {name: backend.constant(a) for name, a in plan.constants.items()}
@@ -94,27 +109,41 @@ class Executor:
         """Release the back end."""
         self.backend.close()
 
-    def run(self, points: Array) -> tuple[Array, Array, dict[str, float]]:
-        """Labels, confidence and milliseconds per stage, for an encoded cloud that has points."""
-        backend, plan, values = self.backend, self._plan, dict(self._constants)
+    def run(
+        self, cloud: RawCloud | Array, encoded: Array | None = None
+    ) -> tuple[Array, Array, dict[str, float]]:
+        """Labels, confidence and milliseconds per stage, for an encoded cloud that has points.
+
+        Where it `encodes`, the cloud may be raw, and `encoded` is then filled with its points.
+        """
+        backend = self.backend
         with backend.running():
-            first, *steps, last = plan.steps
-            if plan.isolated:
-                blocks = sample(backend.host, points, farthest=bool(first.settings.get("farthest")))
-                values[first.outputs[0]], tiles = blocks, backend.place_blocks(blocks)
-            else:
-                tiles = values[first.outputs[0]] = backend.tile(points)
-            backend.mark(STAGES[first.operator])
-            for step in steps:
-                rows = tiles.rows(step.level)
-                for name in step.outputs:
-                    if name in plan.slots:
-                        values[name] = backend.buffer(plan.slots[name], rows, plan.widths[name])
-                self._run_step(step, values)
-                backend.mark(STAGES[step.operator])
-            labels, confidence = backend.label(tiles, values[last.inputs[1]])
-            backend.mark(STAGES[last.operator])
+            blocks = None
+            if self.isolated:
+                assert not isinstance(cloud, RawCloud)
+                farthest = bool(self._plan.steps[0].settings.get("farthest"))
+                blocks = sample(backend.host, cloud, farthest=farthest)
+            steps = partial(self._run_steps, blocks)
+            labels, confidence = backend.run(blocks or cloud, steps, encoded)
             return labels, confidence, backend.stage_ms()
+
+    def _run_steps(self, blocks: Blocks | None, placed: Any) -> Any:
+        backend = self.backend
+        plan = self._plan
+        first, *steps, last = plan.steps
+        tiles = placed if blocks else backend.tile(placed)
+        values = self._constants | {first.outputs[0]: blocks or tiles}
+        backend.mark(STAGES[first.operator])
+        for step in steps:
+            rows = tiles.rows(step.level)
+            for name in step.outputs:
+                if name in plan.slots:
+                    values[name] = backend.buffer(plan.slots[name], rows, plan.widths[name])
+            self._run_step(step, values)
+            backend.mark(STAGES[step.operator])
+        result = backend.label(tiles, values[last.inputs[1]])
+        backend.mark(STAGES[last.operator])
+        return result
 
     def _run_step(self, step: Step, values: dict[str, Any]) -> None:
         backend, out, level, settings = self.backend, step.outputs[0], step.level, step.settings

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from pc_perception.arrays import Array
 from pc_perception.classes import STREET, Classes
 from pc_perception.cloud.beams import beams_of
-from pc_perception.cloud.encoding import INVALID, rank_intensity
+from pc_perception.cloud.encoding import INVALID
 from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.files.class_map import ClassMap
 from pc_perception.files.clouds import InputOptions
@@ -108,9 +108,7 @@ class Corpus:
         cloud = self.frames[index][frame].load()
         assert cloud.ids is not None
         sweep = Sweep.of_cloud(cloud, InputSettings())
-        encoded = sweep.valid_points(sweep.stated_up)
-        if sweep.intensity is not None:
-            rank_intensity(sweep.intensity, encoded)
+        encoded = sweep.raw(sweep.stated_up).encoded()
         valid = encoded[:, 3] != INVALID
         xyz = sweep.xyz[valid] @ sweep.to_level_m(sweep.stated_up).T - source.sensor_at_m
         middle = np.median(xyz[:: len(xyz) // 4096 + 1], axis=0) if len(xyz) else np.zeros(3)

@@ -10,7 +10,8 @@ for bindings in cu12-bindings==10.3.0 cu13-bindings==10.13.3.9 cu13-bindings==11
     "${pip[@]}" install --no-deps --upgrade --target "$venv/bindings/${bindings##*=}" "tensorrt-$bindings"
 done
 
-if ! "${pip[@]}" show pycuda; then
+# The wheel is kept for the test of the install script.
+if [[ ! -d $venv/wheels ]]; then
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     cd "$work"
@@ -21,5 +22,7 @@ if ! "${pip[@]}" show pycuda; then
     gcc -shared -Wl,-soname,libcuda.so.1 -x c /dev/null -o libcuda.so
     "$venv/bin/python" configure.py --cuda-root="$cuda" --cudadrv-lib-dir="$work" \
         --no-cuda-enable-curand --cxxflags=-g0,-O1
-    "${pip[@]}" install --no-build-isolation .
+    "${pip[@]}" wheel --no-deps --no-build-isolation --wheel-dir wheels .
+    mv wheels "$venv"
 fi
+"${pip[@]}" install "$venv"/wheels/pycuda-*.whl

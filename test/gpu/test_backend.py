@@ -10,9 +10,17 @@ import numpy as np
 import pytest
 from support import gpu
 
-from pc_perception import Segmenter
+from pc_perception import Pipeline, Segmenter
+from pc_perception.cloud.encoding import encode
+from pc_perception.cloud.fields import xyz_of
 from pc_perception.errors import BackendError
-from pc_perception.runtime.gpu import builder, loading
+from pc_perception.files.formats import read_scan
+from pc_perception.runtime.cpu.tiling import tile
+from pc_perception.runtime.gpu import backend, buckets, builder, loading
+from pc_perception.runtime.gpu.job import JOB
+from pc_perception.runtime.host.workspace import Workspace
+from pc_perception.runtime.model import load_model
+from pc_perception.runtime.probe import probe_cloud
 
 OUT_OF_MEMORY, ILLEGAL_ADDRESS = 2, 700
 
@@ -50,28 +58,119 @@ def test_labels_as_the_cpu_does_from_a_second_thread(segmenter, small, driver, p
         assert (driver.stand_in_live_objects(), driver.stand_in_is_current()) == (0, 0)
 
 
-def test_the_other_networks_label_as_the_cpu_does(other_model, small):
-    with Segmenter(other_model, "tensorrt") as on_gpu, Segmenter(other_model, "cpu") as on_cpu:
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.999), ("fp16", 0.98)])
+def test_the_other_networks_label_as_the_cpu_does(
+    other_model, small, monkeypatch, precision, least
+):
+    monkeypatch.setitem(loading.MIN_AGREEMENT, "fp16", 0.95)  # they are untrained, so ties are many
+    with (
+        Segmenter(other_model, "tensorrt", precision=precision) as on_gpu,
+        Segmenter(other_model, "cpu") as on_cpu,
+    ):
         result, expected = (s.segment_records(small[::3]) for s in (on_gpu, on_cpu))
-    assert np.mean(result.labels == expected.labels) >= 0.999
-    assert np.abs(result.confidence - expected.confidence).mean() < 1e-4 < expected.confidence.std()
+    assert np.mean(result.labels == expected.labels) >= least
+    apart = np.abs(result.confidence - expected.confidence).mean()
+    assert apart < (1 - least) / 10 < expected.confidence.std()
 
 
-def test_a_scan_costs_few_calls_and_reuses_its_buffers(small):
+def test_a_scan_is_one_wait_and_every_call_to_the_driver_is_counted(small, driver):
     with Segmenter() as on_gpu:
         assert on_gpu.backend == "tensorrt"
         first = on_gpu.segment_records(small)
-        held = on_gpu.executor.backend.counters()["device_bytes"]
+        on_gpu.segment_records(small)
+        before = driver and driver.stand_in_calls()
         assert (on_gpu.segment_records(small).confidence == first.confidence).all()
         counts = on_gpu.executor.backend.counters()
-    assert counts["launches"] + counts["engine_calls"] <= 100
-    assert counts["synchronisations"] == 3
-    assert (counts["bytes_up"], counts["bytes_down"]) == (16 * len(small), 5 * len(small) + 48)
-    assert counts["device_bytes"] == held
+        assert not driver or driver.stand_in_calls() - before == counts["driver_calls"]
+    assert counts["launches"] + counts["clears"] + counts["engine_calls"] <= 100
+    assert counts["synchronisations"] == 1
+    assert counts["events"] == counts["shape_changes"] == counts["allocations"] == 0
+    assert counts["bytes_up"] == 16 * len(small) + JOB.itemsize
+    assert counts["bytes_down"] == 5 * len(small) + JOB.itemsize
+
+
+def test_stages_are_timed_now_and_then(small, stand_in, monkeypatch):
+    monkeypatch.setattr(backend, "TIMED_EVERY", 3)
+    timed = []
+    with Segmenter(backend="tensorrt") as on_gpu:
+        for _ in range(9):
+            before = stand_in.stand_in_calls()
+            assert "dense" in on_gpu.segment_records(small[::20]).stage_ms
+            counts = on_gpu.executor.backend.counters()
+            timed.append(counts["events"] > 0)
+            if len(timed) > 3:
+                assert stand_in.stand_in_calls() - before == counts["driver_calls"]
+    assert sum(timed[3:]) == 2
+
+
+def test_a_drive_keeps_its_shapes_and_a_larger_scan_is_run_again(segmenter, trt, driver, data):
+    scans = [read_scan(path).records for path in sorted(data.glob("runs/semantickitti/*.laz"))]
+    clouds = [np.column_stack([xyz_of(scan), scan["intensity"]]).astype("f4") for scan in scans]
+    middle = len(clouds) // 2
+    tripled = [clouds[middle] + np.float32([200 * k, 0, 0, 0]) for k in range(3)]
+    clouds.insert(middle, np.concatenate(tripled))
+    steady = []
+    with Segmenter(backend="tensorrt") as on_gpu:
+        for cloud in clouds:
+            shapes_set = driver and trt.control.shapes_set
+            labels = on_gpu.segment(cloud[:, :3], cloud[:, 3]).labels
+            assert np.mean(labels == segmenter.segment(cloud[:, :3], cloud[:, 3]).labels) > 0.9999
+            counts = on_gpu.executor.backend.counters()
+            costs = (counts["synchronisations"], counts["shape_changes"], counts["allocations"])
+            steady.append(
+                costs == (1, 0, 0) and not (driver and trt.control.shapes_set - shapes_set)
+            )
+    print(f"steady scans: {steady}")
+    assert not steady.pop(middle)
+    assert np.mean(steady[1:]) >= 0.9
+
+
+def test_buckets_shrink_again_after_a_large_scan(small, monkeypatch):
+    monkeypatch.setattr(buckets, "_REVIEW_SCANS", 3)
+    with Segmenter(backend="tensorrt") as on_gpu:
+        on_gpu.segment_records(small)
+        results = []
+        changes = []
+        for _ in range(9):
+            results.append(on_gpu.segment_records(small[::40]).confidence)
+            changes.append(on_gpu.executor.backend.counters()["shape_changes"] > 0)
+    assert sum(changes) == 1
+    assert (np.array(results) == results[0]).all()
+
+
+def test_the_pipeline_gives_the_same_outputs_behind_either_back_end(segmenter, small):
+    xyz = np.vstack([xyz_of(small), np.full((40, 3), 0.5)]).astype(np.float32)
+    with Segmenter(backend="tensorrt") as on_gpu:
+        pipelines = [
+            Pipeline(one, min_range_m=0.2, max_range_m=12.0) for one in (on_gpu, segmenter)
+        ]
+        for _ in range(2):
+            found, expected = (one.process(xyz, pose=np.eye(4)) for one in pipelines)
+            assert np.mean(found.labels == expected.labels) > 0.999
+            assert np.mean(found.kept("obstacles") == expected.kept("obstacles")) > 0.999
+            assert np.mean(found.costmap.cells == expected.costmap.cells) > 0.9999
+            assert len(found.objects) == len(expected.objects)
+        assert (found.labels[-40:] == 255).all()
+        assert on_gpu.segment(np.zeros((5, 3))).labels.tolist() == [255] * 5
+
+
+def test_one_builder_serves_every_stage_and_large_clouds_are_checked(stand_in, trt, monkeypatch):
+    model = load_model()
+    for name in ("builders", "timing_caches"):
+        monkeypatch.setattr(trt.control, name, 0)
+    monkeypatch.setattr(trt.control, "wrong", 4 * len(loading.probe_cloud()))
+    with pytest.raises(BackendError, match="refused"):
+        loading.open_gpu(model, "fp32", rebuild=True)
+    assert (trt.control.builders, trt.control.timing_caches) == (1, 1)
+    cloud = probe_cloud()
+    assert (
+        loading.LARGE_PROBE_COPIES * tile(Workspace(), encode(cloud[:, :3])).rows(0)
+        > builder.MAX_ROWS
+    )
 
 
 def test_a_cloud_beyond_the_profile_is_processed_in_pieces(segmenter, small, monkeypatch):
-    monkeypatch.setattr(builder, "MAX_ROWS", 192)
+    monkeypatch.setattr(builder, "MAX_ROWS", 256)
     with Segmenter(backend="tensorrt") as on_gpu:
         labels = on_gpu.segment_records(small).labels
         stages = sum(step.stage is not None for step in on_gpu.model.plan.steps)

@@ -53,7 +53,7 @@ def test_kernels_stay_in_bounds(stand_in, tmp_path):
 @pytest.mark.parametrize(
     ("right", "wrong", "sign"),
     [
-        ("row = min(slot, rows - 1);", "row = slot;", "AddressSanitizer: heap-buffer-overflow"),
+        ("row = min(slot, *rows - 1);", "row = slot;", "AddressSanitizer: heap-buffer-overflow"),
         ("    __syncthreads();\n    before -= own;", "    before -= own;", "FAILED"),
     ],
     ids=["out of bounds", "missing barrier"],

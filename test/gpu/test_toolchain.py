@@ -1,6 +1,7 @@
 """NVIDIA's own compiler, builder and bindings, none of which needs a GPU."""
 
 import ast
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,8 @@ MEMBERS = {
     "ILayer.get_output": ["index"],
     "IBuilderConfig.set_memory_pool_limit": ["pool", "pool_size"],
     "IBuilderConfig.clear_flag": ["flag"],
+    "IBuilderConfig.create_timing_cache": ["serialized_timing_cache"],
+    "IBuilderConfig.set_timing_cache": ["cache", "ignore_mismatch"],
     "IBuilderConfig.add_optimization_profile": ["profile"],
     "IOptimizationProfile.set_shape": ["input", "min", "opt", "max"],
     "Runtime.deserialize_cuda_engine": ["serialized_engine"],
@@ -57,7 +60,7 @@ def test_kernels_compile_without_warnings_or_spills(architecture):
     cubin = compile_kernels(
         architecture, "--Werror=all-warnings", "-Xptxas=--warn-on-spills,--warning-as-error"
     )
-    assert len(signatures()) == 21
+    assert len(signatures()) == 26
     assert all(f".text.{name}".encode() in cubin for name in signatures())
 
 
@@ -79,7 +82,8 @@ def build_every_stage(path, precision, caplog):
 
     stages = [step for step in load_model(path).plan.steps if step.stage]
     assert len(stages) > 10
-    assert all(len(builder.build_engine(tensorrt_rtx, step, precision)) > 1000 for step in stages)
+    engines = builder.EngineBuilder(tensorrt_rtx, precision)
+    assert all(len(engines.build(step)) > 1000 for step in stages)
     # Any other warning is a fault: a shape that contradicts the profile gives no more than that.
     assert [text for text in caplog.messages if "CUDA" not in text] == []
 
@@ -89,9 +93,21 @@ def test_an_engine_in_another_precision_than_asked_for_is_refused(monkeypatch):
 
     monkeypatch.setattr(builder, "in_half_precision", lambda stage: stage)
     with pytest.raises(BackendError, match="not in fp16"):
-        builder.build_engine(
-            tensorrt_rtx, next(s for s in load_model().plan.steps if s.stage), "fp16"
-        )
+        builder.EngineBuilder(tensorrt_rtx, "fp16").build(first_stage())
+
+
+def first_stage():
+    return next(step for step in load_model().plan.steps if step.stage)
+
+
+def test_ctrl_c_within_the_logger_ends_a_build(monkeypatch):
+    import tensorrt_rtx
+
+    engines = builder.EngineBuilder(tensorrt_rtx, "fp32")
+    logger = type(builder.tensorrt_logger(tensorrt_rtx))
+    monkeypatch.setattr(logger, "log", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        engines.build(first_stage())
 
 
 @pytest.mark.parametrize("version", ["10.3.0", "10.13.3.9", "11.4.0.106"])
@@ -104,11 +120,10 @@ def test_the_names_that_we_use_exist_in_the_real_bindings(version, tmp_path):
     used = {ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)}
     names = sorted(name for name in used if name.startswith("trt.") and "(" not in name)
     assert "trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED" in names
-    owners = ("builder.", "network.", "parser.", "config.", "profile.", "context.", "owned[")
+    owners = ("builder.", "network.", "parser.", "config.", "profile.", "context.", "engine.")
+    owners += ("self._runtime.",)
     called = {name.rpartition(".")[2] for name in used if name.startswith(owners)}
-    assert called - {"MAX_ROWS", "build_engine"} <= {
-        member.rpartition(".")[2] for member in MEMBERS
-    }
+    assert called - set(vars(builder)) <= {member.rpartition(".")[2] for member in MEMBERS}
 
     # The bindings import over empty libraries that export the few C symbols that they link to.
     folder = Path(sys.prefix, "bindings", version)

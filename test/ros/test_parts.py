@@ -69,3 +69,11 @@ def test_a_users_own_dds_set_up_is_left_alone():
     assert dds_profile({}).name == "fastdds.xml"
     assert dds_profile({"ROS_LOCALHOST_ONLY": "1"}).name == "fastdds_localhost.xml"
     assert dds_profile({"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}) is None
+
+
+@pytest.mark.parametrize(
+    ("distribution", "name"), [("humble", "fastdds"), ("jazzy", "fastdds_localhost")]
+)
+def test_the_profile_is_confined_only_by_a_variable_that_ros_reads(distribution, name):
+    environment = {"ROS_DISTRO": distribution, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    assert dds_profile(environment).stem == name

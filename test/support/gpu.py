@@ -44,7 +44,8 @@ def build_driver(folder, *flags, kernels=None):
         "-Wl,-soname,libcuda.so.1",
         *flags,
     ]
-    command += [f"-DKERNELS={names}", f"-I{folder}", f"-I{CUDA}/include", STAND_INS / "driver.cpp"]
+    command += [f"-DKERNELS={names}", f"-I{folder}", f"-I{STAND_INS}", f"-I{CUDA}/include"]
+    command.append(STAND_INS / "driver.cpp")
     subprocess.run(
         [*command, "-x", "c", folder / "missing.c", "-o", folder / "libcuda.so.1"], check=True
     )

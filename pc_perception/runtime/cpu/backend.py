@@ -28,6 +28,7 @@ class CpuBackend:
     """Implements `executor.Backend`."""
 
     name = "cpu"
+    encodes = False
 
     def __init__(self, threads: int) -> None:
         self.host = Workspace(threads)
@@ -38,6 +39,14 @@ class CpuBackend:
     def running(self) -> Iterator[None]:
         self._stage_ms, self._marked = {}, time.perf_counter()
         yield
+
+    def run(
+        self,
+        cloud: Array | Blocks,
+        steps: Callable[[Array | Blocks], tuple[Array, Array]],
+        encoded: Array | None = None,
+    ) -> tuple[Array, Array]:
+        return steps(cloud)
 
     def constant(self, array: Array) -> Array:
         return array.copy()
@@ -77,9 +86,6 @@ class CpuBackend:
         self, slot: Hashable, tiles: Tiles, level: int, limit: int, shift: Array | None
     ) -> Graph:
         return nearest.nearest(self.host, tiles, level, limit, shift)
-
-    def place_blocks(self, blocks: Blocks) -> Blocks:
-        return blocks
 
     def place_rows(self, slot: Hashable, rows: Array) -> Array:
         return rows

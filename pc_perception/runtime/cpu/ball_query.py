@@ -111,11 +111,19 @@ def _list_candidates(
         count += np.uint64(first_child[around[k] + np.uint64(1)] - child)
     for axis in range(3):
         store(near, axis, count, full_like(load8(near, 0, 0), _FAR_AWAY))
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @inlined
-def _measure(near: Array, count: int, x: float, y: float, z: float, squared: Array, at: int) -> float:
+def _measure(
+    near: Array,
+    count: int,
+    x: np.float32,
+    y: np.float32,
+    z: np.float32,
+    squared: Array,
+    at: np.uint32,
+) -> float:
     """Write the candidates' squared distances from a spot, and return the density there."""
     density = nothing = full_like(load8(near, 0, 0), 0)
     for k in range(0, count, _LANES):
@@ -146,7 +154,7 @@ def _search(
     filled: Array,
     part: Part,
 ) -> None:
-    """Write each block's neighbours to its place in `found`, and row i's count to `counts[i + 1]`."""
+    """Write each block's neighbours to its place in `found`, and row i's count after i."""
     most = 0
     for block in _blocks_of(blocks, part):
         most = max(most, blocks[block + 1] - blocks[block])
@@ -182,7 +190,9 @@ def _search(
             listed = np.uint32(listed + count)
 
         for row in range(end - start):  # from here on, the squared radius
-            density[row] = np.float32(BASE_RADIUS_SQUARED) * (np.float32(1) + density[row] / densest)
+            density[row] = np.float32(BASE_RADIUS_SQUARED) * (
+                np.float32(1) + density[row] / densest
+            )
         places[block] = filled[part.thread]
         own = found[places[block] :]
         edges = np.uint64(0)

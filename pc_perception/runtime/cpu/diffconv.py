@@ -55,9 +55,7 @@ def score_shrinkage(score: Any) -> Any:
 
 
 @inlined
-def _products(
-    packed: Array, centres: Array, neighbours: Array, offsets: Array, edge: int
-) -> Any:
+def _products(packed: Array, centres: Array, neighbours: Array, offsets: Array, edge: int) -> Any:
     """The eight terms of an edge's score (Eq. 9). Beyond the last edge, that one's."""
     at = np.uint64(min(edge, len(centres) - 1))
     width = packed.shape[1] - 2 * KEY_WIDTH
@@ -108,7 +106,7 @@ def _attend(
 
     # Eq. 10, under the square root of Eq. 11. A running sum in fixed point loses nothing.
     running = np.empty(count + 1, np.int64)
-    running[0] = so_far = 0
+    running[0] = so_far = np.int64(0)
     for edge in range(count):
         so_far += np.int64(roots[edge] * roots[edge] * np.float32(_PARTITION_SCALE))
         running[edge + 1] = so_far

@@ -11,7 +11,6 @@ from pc_perception.runtime.geometry import CHANNEL_STEP
 from pc_perception.runtime.host.exponential import small_exp
 from pc_perception.runtime.host.workspace import Workspace
 
-
 # A class that is this far behind the best adds nothing to a float32 sum.
 _NEGLIGIBLE_LOGIT = np.float32(-16)
 
@@ -85,7 +84,12 @@ def _decide(logits: Array, best: Array, probability: Array, part: Part) -> None:
 
 @shared(rows_per_part=8192)
 def _copy_to_points(
-    point_voxel: Array, best: Array, probability: Array, labels: Array, confidence: Array, part: Part
+    point_voxel: Array,
+    best: Array,
+    probability: Array,
+    labels: Array,
+    confidence: Array,
+    part: Part,
 ) -> None:
     for row in range(part.start, part.end):
         voxel = point_voxel[row]

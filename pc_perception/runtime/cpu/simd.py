@@ -47,7 +47,9 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: int) ->
     return _repeated(builder, context.cast(builder, value, kind, types.float32), lanes)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, lanes: int, element: Any = _FLOAT) -> Any:
+def _pointer(
+    context: Any, builder: Any, signature: Any, args: Any, lanes: int, element: Any = _FLOAT
+) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     row, column = (context.cast(builder, args[k], signature.args[k], types.intp) for k in (1, 2))
     index = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), column)
@@ -197,6 +199,18 @@ def _totals(_: Any, vectors: Any) -> Any:
     return (Vector(8)(vectors), emit) if vectors == types.UniTuple(Vector(8), 8) else None
 
 
+def _prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_pointer(context, builder, signature, args, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, keep, as data
+
+    return types.void(array, row, column), emit
+
+
+# Asks for an entry of a matrix of any type to be brought into the cache.
+prefetch: Any = intrinsic(_prefetch)
 floats_at: Any = intrinsic(_floats_at)
 # Eight int32 of a row less an origin, which may wrap around, as floats.
 differences8: Any = intrinsic(_differences)

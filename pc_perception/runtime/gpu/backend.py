@@ -1,21 +1,35 @@
-"""The CUDA operators, with TensorRT engines for the dense stages."""
+"""The CUDA operators, with TensorRT engines for the dense stages.
 
+A scan is one fixed sequence of calls and one wait. What differs between scans lies in memory, so
+the sequence is noted once and then repeated, until a scan overflows its buckets.
+"""
+
+import time
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pc_perception.runtime.gpu import builder
-from pc_perception.runtime.gpu.builder import check, tensorrt_logger
+from pc_perception.arrays import Array
+from pc_perception.cloud.raw_cloud import RawCloud
+from pc_perception.runtime.gpu.buckets import NOTHING, Buckets, Sizes
 from pc_perception.runtime.gpu.device import Device
 from pc_perception.runtime.gpu.edges import EdgeOperators
-from pc_perception.runtime.gpu.operators import Tensor
+from pc_perception.runtime.gpu.engines import Engines
+from pc_perception.runtime.gpu.operators import Tensor, Tiles
+from pc_perception.runtime.gpu.sequence import Sequence
+from pc_perception.runtime.gpu.transfer import Transfer
+from pc_perception.runtime.host.blocks import Blocks
 from pc_perception.runtime.host.workspace import Workspace
 from pc_perception.runtime.plan import Step
 
 KERNELS = "kernels.cubin"
-_COUNTED = ("launches", "engine_calls", "synchronisations", "bytes_up", "bytes_down")
+# Timing the stages takes more calls to the driver than half of the work does.
+TIMED_EVERY = 32
+
+Steps = Callable[[Any], object]
 
 
 def engine_name(step: Step) -> str:
@@ -23,72 +37,118 @@ def engine_name(step: Step) -> str:
     return f"{step.outputs[0]}.engine"
 
 
+@dataclass
+class _Prepared:
+    """What scans share while the buckets stay. It holds page-locked memory."""
+
+    transfer: Transfer | None = None
+    sequence: Sequence | None = None
+
+
 class GpuBackend(EdgeOperators):
     """Implements `executor.Backend`, from the kernels and engines in `built`."""
 
     name = "tensorrt"
+    encodes = True
 
-    def __init__(self, trt: Any, built: Mapping[str, bytes], threads: int) -> None:
-        super().__init__(Device())
-        self._trt, self._built, self.host = trt, built, Workspace(threads)
-        # TensorRT's objects, which must be destroyed in reverse and while the context is current.
-        self._owned: list[Any] = []
-        self._scratch_bytes = 0
-        self._finalizer = weakref.finalize(self, _release, self.device, self._owned)
+    def __init__(self, trt: Any, built: Mapping[str, bytes], precision: str, threads: int) -> None:
+        super().__init__(Device(), precision)
+        self.host = Workspace(threads)
+        self._built = built
+        self._buckets = Buckets()
+        self._prepared = _Prepared()
+        self._scans_untimed = 0
+        self._stage_ms: dict[str, float] = {}
+        self._put_ms = 0.0
+        with self.device.running():
+            self._engines = Engines(trt, self.device)
+        self._finalizer = weakref.finalize(
+            self, _release, self.device, self._engines, self._prepared
+        )
         with self.device.running():
             self.device.load_kernels(built[KERNELS])
-            self._owned.append(trt.Runtime(tensorrt_logger(trt)))
 
     def running(self) -> AbstractContextManager[None]:
         return self.device.running()
 
     def load_stage(self, step: Step) -> Callable[[list[Tensor], list[Tensor]], None]:
-        trt, owned = self._trt, self._owned
-        owned.append(owned[0].deserialize_cuda_engine(self._built[engine_name(step)]))
-        check(trt, owned[-1], "load an engine")
-        self._scratch_bytes = max(self._scratch_bytes, owned[-1].device_memory_size_v2)
-        owned.append(
-            owned[-1].create_execution_context(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
-        )
-        check(trt, owned[-1], "make an execution context")
-        return partial(self._run_stage, step, len(owned) - 1)
+        return partial(self._engines.note, self._engines.load(step, self._built[engine_name(step)]))
 
-    def _run_stage(
-        self, step: Step, index: int, inputs: list[Tensor], outputs: list[Tensor]
-    ) -> None:
-        trt, context, rows = self._trt, self._owned[index], outputs[0].rows
-        # The stages run in turn, so they share one scratch buffer.
-        context.set_device_memory(
-            self.device.buffer("scratch", self._scratch_bytes), self._scratch_bytes
-        )
-        for first in range(0, rows, builder.MAX_ROWS):
-            for name, tensor in zip(step.inputs, inputs, strict=True):
-                shape = (min(rows - first, builder.MAX_ROWS), tensor.width)
-                check(trt, context.set_input_shape(name, shape), "take a stage's shape")
-            for name, tensor in zip(step.inputs + step.outputs, inputs + outputs, strict=True):
-                address = tensor.address + 4 * first * tensor.width
-                check(trt, context.set_tensor_address(name, address), "take a tensor's address")
-            self.device.counts["engine_calls"] += 1
-            check(trt, context.execute_async_v3(self.device.stream_handle), "run a stage")
+    def run(
+        self, cloud: RawCloud | Array | Blocks, steps: Steps, encoded: Array | None = None
+    ) -> tuple[Array, Array]:
+        if isinstance(cloud, Blocks):
+            return self._run_blocks(cloud, steps)
+        self._buckets.grow_for(Sizes(len(cloud), NOTHING.levels))
+        while True:
+            transfer = self._play(cloud, steps, returns_points=encoded is not None)
+            sizes = transfer.sizes()
+            if not self._buckets.grow_for(sizes):
+                self._buckets.note(sizes)
+                return transfer.take(encoded)
+
+    def _play(self, cloud: RawCloud | Array, steps: Steps, *, returns_points: bool) -> Transfer:
+        prepared = self._prepared
+        # It is put back only if nothing fails.
+        sequence, prepared.sequence = prepared.sequence, None
+        if prepared.transfer is None or prepared.transfer.room != self._buckets.room:
+            prepared.transfer = sequence = None
+            prepared.transfer = Transfer(self.device, self._buckets.room)
+        start = time.perf_counter()
+        prepared.transfer.put(cloud, returns_points=returns_points)
+        self._put_ms = 1e3 * (time.perf_counter() - start)
+        if sequence is None or not sequence.can_repeat:
+            sequence = self._noted(prepared.transfer, steps)
+            self._scans_untimed = TIMED_EVERY
+        self._scans_untimed += 1
+        if self._scans_untimed >= TIMED_EVERY:
+            self._stage_ms = self.device.play(sequence, timed=True)
+            self._scans_untimed = 0
+        else:
+            self.device.play(sequence)
+        prepared.sequence = sequence
+        return prepared.transfer
+
+    def _noted(self, transfer: Transfer, steps: Steps) -> Sequence:
+        sequence = self.device.noted = Sequence()
+        points = transfer.encode()
+        self.mark("encode")
+        steps(points)
+        transfer.report(points)
+        self.mark("label")
+        return sequence
+
+    def _run_blocks(self, blocks: Blocks, steps: Steps) -> tuple[Array, Array]:
+        """The host makes their graphs, so no two scans have the same sequence."""
+        count = len(blocks.point_voxel)
+        levels = [blocks.rows(level) for level in range(len(blocks.starts))]
+        room = Sizes(count, (*levels, *NOTHING.levels[len(levels) :]))
+        transfer = Transfer(self.device, room)
+        addresses: dict[tuple[str, int | None], int] = {
+            ("job", None): transfer.put_count(count),
+            ("owner", None): self.device.place(("owner", None), blocks.point_voxel),
+        }
+        steps(Tiles(room, transfer.results(), addresses))
+        self._stage_ms = self.device.play(timed=True)
+        return transfer.take()
 
     def mark(self, stage: str) -> None:
-        if stage != "label":  # that one is marked before its download is waited for
-            self.device.mark(stage)
+        self.device.noted.mark(stage)
 
     def stage_ms(self) -> dict[str, float]:
-        return self.device.stage_ms()
+        """The GPU's times are those of the last scan that was timed."""
+        return self._stage_ms | {"encode": self._stage_ms.get("encode", 0.0) + self._put_ms}
 
     def counters(self) -> dict[str, int]:
-        counts = {name: self.device.counts[name] for name in _COUNTED}
-        return counts | {"device_bytes": self.device.allocated_bytes}
+        return self.device.costs()
 
     def close(self) -> None:
         self._finalizer()
         self.host.close()
 
 
-def _release(device: Device, owned: list[Any]) -> None:
+def _release(device: Device, engines: Engines, prepared: _Prepared) -> None:
     with suppress(Exception), device.current():  # a lost context has nothing left to free
-        while owned:
-            owned.pop()
+        prepared.transfer = prepared.sequence = None
+        engines.release()
         device.release()

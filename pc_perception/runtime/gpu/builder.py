@@ -1,21 +1,25 @@
-"""Builds a dense stage's TensorRT engine. One path serves TensorRT 10.3, 10.13 and 11."""
+"""Builds the dense stages' TensorRT engines. One path serves TensorRT 10.3, 10.13 and 11."""
 
 import copy
 import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 from pc_perception.errors import BackendError
 from pc_perception.runtime.plan import Step
 
-# A stage with more rows runs in pieces of this many. As a multiple of 64 it keeps them aligned.
+# A stage with more rows runs in pieces of this many. It is a multiple of `ROW_STEP`.
 MAX_ROWS = 65_536
-# What each level holds of a 64-beam scan, for which the engines are tuned.
-_USUAL_ROWS = (45_000, 22_000, 9_000, 3_500, 1_200)
+# Each level's bucket for a 64-beam scan, for which the engines are tuned.
+_USUAL_ROWS = (56_320, 27_520, 11_264, 4_352, 1_536)
 _WORKSPACE_BYTES = 256 << 20
 _logger = logging.getLogger(__name__)
 
@@ -38,6 +42,25 @@ def tensorrt_logger(trt: Any) -> Any:
     return Logger()
 
 
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Put off Ctrl-C: raised within the logger, TensorRT would swallow it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    held: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: held.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main and callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for received in held:
+            signal.raise_signal(received)
+
+
 def check(trt: Any, succeeded: Any, action: str) -> None:
     """TensorRT reports failure by its return value, and the cause to the logger."""
     errors = tensorrt_logger(trt).errors
@@ -47,7 +70,7 @@ def check(trt: Any, succeeded: Any, action: str) -> None:
 
 
 def in_half_precision(stage: onnx.ModelProto) -> onnx.ModelProto:
-    """The stage in float16, between casts: a strongly typed engine has the file's types."""
+    """The stage in float16 throughout: a strongly typed engine has the file's types."""
     half = copy.deepcopy(stage)
     graph = half.graph
     for tensor in graph.initializer:
@@ -57,49 +80,59 @@ def in_half_precision(stage: onnx.ModelProto) -> onnx.ModelProto:
                     numpy_helper.to_array(tensor).astype(np.float16), tensor.name
                 )
             )
-    inner = {value.name: f"{value.name}_half" for value in (*graph.input, *graph.output)}
-    nodes = [
-        helper.make_node("Cast", [v.name], [inner[v.name]], to=onnx.TensorProto.FLOAT16)
-        for v in graph.input
-    ]
-    for node in map(copy.deepcopy, graph.node):
-        node.input[:] = [inner.get(name, name) for name in node.input]
-        node.output[:] = [inner.get(name, name) for name in node.output]
-        nodes.append(node)
-    nodes += [
-        helper.make_node("Cast", [inner[v.name]], [v.name], to=onnx.TensorProto.FLOAT)
-        for v in graph.output
-    ]
-    del graph.node[:]
-    graph.node.extend(nodes)
+    for value in (*graph.input, *graph.output):
+        value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
     return half
 
 
-def build_engine(trt: Any, step: Step, precision: str) -> bytes:
-    """The serialised engine, for any number of rows up to `MAX_ROWS`."""
-    assert step.stage is not None
-    logger, stage = (
-        tensorrt_logger(trt),
-        in_half_precision(step.stage) if precision == "fp16" else step.stage,
-    )
-    builder = trt.Builder(logger)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, logger)
-    if not parser.parse(stage.SerializeToString()):
-        causes = "; ".join(str(parser.get_error(k)) for k in range(parser.num_errors))
-        raise BackendError(f"TensorRT cannot parse a stage: {causes}")
-    layers = map(network.get_layer, range(network.num_layers))
-    types = {x.get_output(0).dtype for x in layers if x.type == trt.LayerType.MATRIX_MULTIPLY}
-    if types - {trt.float16 if precision == "fp16" else trt.float32}:
-        raise BackendError(f"TensorRT would multiply in {types}, and not in {precision}")
-    config, profile = builder.create_builder_config(), builder.create_optimization_profile()
-    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
-    config.clear_flag(trt.BuilderFlag.TF32)  # on by default, and only as exact as fp16
-    for value in stage.graph.input:
-        width = value.type.tensor_type.shape.dim[1].dim_value
-        usual = min(_USUAL_ROWS[step.level], MAX_ROWS)
-        profile.set_shape(value.name, (1, width), (usual, width), (MAX_ROWS, width))
-    config.add_optimization_profile(profile)
-    engine = builder.build_serialized_network(network, config)
-    check(trt, engine, "build a stage")
-    return bytes(engine)
+class EngineBuilder:
+    """A model's stages share one of TensorRT's builders, and what it has timed for them."""
+
+    def __init__(self, trt: Any, precision: str) -> None:
+        self._trt = trt
+        self._precision = precision
+        with signals_held():
+            self._builder = trt.Builder(tensorrt_logger(trt))
+        self._timings: Any = None
+
+    def build(self, step: Step) -> bytes:
+        """The serialised engine, for any number of rows up to `MAX_ROWS`."""
+        assert step.stage is not None
+        trt = self._trt
+        builder = self._builder
+        stage = in_half_precision(step.stage) if self._precision == "fp16" else step.stage
+        flags = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
+        with signals_held():
+            network = builder.create_network(flags)
+            parser = trt.OnnxParser(network, tensorrt_logger(trt))
+            if not parser.parse(stage.SerializeToString()):
+                causes = "; ".join(str(parser.get_error(k)) for k in range(parser.num_errors))
+                raise BackendError(f"TensorRT cannot parse a stage: {causes}")
+            self._check_precision(network)
+            engine = builder.build_serialized_network(network, self._config(stage, step.level))
+        check(trt, engine, "build a stage")
+        return bytes(engine)
+
+    def _check_precision(self, network: Any) -> None:
+        trt = self._trt
+        layers = map(network.get_layer, range(network.num_layers))
+        types = {x.get_output(0).dtype for x in layers if x.type == trt.LayerType.MATRIX_MULTIPLY}
+        if types - {trt.float16 if self._precision == "fp16" else trt.float32}:
+            raise BackendError(f"TensorRT would multiply in {types}, and not in {self._precision}")
+
+    def _config(self, stage: onnx.ModelProto, level: int) -> Any:
+        trt = self._trt
+        builder = self._builder
+        config = builder.create_builder_config()
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
+        config.clear_flag(trt.BuilderFlag.TF32)  # on by default, and only as exact as fp16
+        if self._timings is None:
+            self._timings = config.create_timing_cache(b"")
+        config.set_timing_cache(self._timings, False)
+        profile = builder.create_optimization_profile()
+        usual = min(_USUAL_ROWS[level], MAX_ROWS)
+        for value in stage.graph.input:
+            width = value.type.tensor_type.shape.dim[1].dim_value
+            profile.set_shape(value.name, (1, width), (usual, width), (MAX_ROWS, width))
+        config.add_optimization_profile(profile)
+        return config

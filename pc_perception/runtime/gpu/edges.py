@@ -1,4 +1,4 @@
-"""Launches the kernels of the `paper` and `offset` networks."""
+"""Notes the kernels of the `paper` and `offset` networks."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pc_perception.arrays import Array
+from pc_perception.runtime.gpu.buckets import whole_steps
 from pc_perception.runtime.gpu.operators import Operators, Tensor, Tiles
-from pc_perception.runtime.host.blocks import Blocks
 from pc_perception.runtime.host.graph import Graph
 
 
@@ -17,6 +17,7 @@ class Edges:
 
     ranges: int
     rows: int
+    count: int  # as from `Tiles.count`
     neighbours: int
     offsets: int
     places: int
@@ -24,27 +25,30 @@ class Edges:
     @property
     def arguments(self) -> tuple[int, int, int]:
         """What each kernel takes first."""
-        return self.ranges, self.rows, self.neighbours
+        return self.ranges, self.count, self.neighbours
+
+
+def _optional(tensor: Tensor | None) -> tuple[int, int]:
+    return tensor.argument if tensor else (0, 0)
 
 
 class EdgeOperators(Operators):
     """Adds them to the kernels' half of `executor.Backend`."""
 
-    def place_blocks(self, blocks: Blocks) -> Tiles:
-        owner = self.device.upload(("owner", None), blocks.point_voxel)
-        sizes = [blocks.rows(level) for level in range(len(blocks.starts))]
-        return Tiles(len(blocks.point_voxel), sizes, {("owner", None): owner})
-
     def place_rows(self, slot: Hashable, rows: Array) -> Tensor:
-        return Tensor(self.device.upload(("placed", slot), rows), *rows.shape)
+        values = rows.astype(self._element, copy=False)
+        size = whole_steps(len(values)) * values[0].nbytes
+        address = self.device.place(("placed", slot), values, size)
+        return Tensor(address, values.shape[0], values.shape[1], self._element)
 
     def place_graph(self, slot: Hashable, graph: Graph) -> Edges:
         ranges = np.stack([graph.starts[:-1], np.diff(graph.starts)], axis=1)
-        first, neighbours, offsets = (
-            self.device.upload((slot, k), array) if array.size else 0
-            for k, array in enumerate((ranges, graph.neighbours, graph.offsets))
+        arrays = (ranges, np.array([len(ranges)], np.int32), graph.neighbours, graph.offsets)
+        first, count, neighbours, offsets = (
+            self.device.place((slot, k), array) if array.size else 0
+            for k, array in enumerate(arrays)
         )
-        return Edges(first, len(ranges), neighbours, offsets, len(graph.neighbours))
+        return Edges(first, len(ranges), count, neighbours, offsets, len(graph.neighbours))
 
     def nearest(
         self, slot: Hashable, tiles: Tiles, level: int, limit: int, shift: Tensor | None
@@ -54,14 +58,14 @@ class EdgeOperators(Operators):
             self.device.buffer((slot, k), rows * size)
             for k, size in enumerate((8, 4 * limit, 16 * limit))
         )
-        inputs = (tiles.packed(), level, rows, limit, shift.address if shift else 0)
+        inputs = (tiles.packed(), level, limit, *_optional(shift))
         self.device.launch("search_nearest", 32 * rows, *inputs, ranges, neighbours, offsets)
-        return Edges(ranges, rows, neighbours, offsets, rows * limit)
+        return Edges(ranges, rows, tiles.count(level), neighbours, offsets, rows * limit)
 
     def attend(self, graph: Edges, query: Tensor, key: Tensor, value: Tensor, out: Tensor) -> None:
         roots = self.device.buffer("roots", 4 * graph.places)
         sums = self.device.zeros("sums", 8 * key.rows)
-        tensors = (key.width, query.address, key.address, roots, sums)
+        tensors = (key.width, *query.argument, *key.argument, roots, sums)
         self.device.launch("edge_roots", 32 * graph.rows, *graph.arguments, *tensors)
         self._by_quads("edge_mean", graph, (roots, 1, sums), value, out)
 
@@ -74,7 +78,7 @@ class EdgeOperators(Operators):
     def edge_mlp(
         self, graph: Edges, first: Tensor, second: Tensor, value: Tensor | None, out: Tensor
     ) -> None:
-        tensors = (first.address, second.address, value.address if value else 0, out.address)
+        tensors = (first.address, second.address, *_optional(value), *out.argument)
         threads = graph.rows * out.width // 4
         self.device.launch("edge_mlp", threads, *graph.arguments, graph.offsets, *tensors)
 
@@ -82,5 +86,5 @@ class EdgeOperators(Operators):
         self, kernel: str, graph: Edges, own: tuple[int, ...], value: Tensor, out: Tensor
     ) -> None:
         quads = out.width // 4
-        tensors = (quads, value.address, out.address)
+        tensors = (quads, *value.argument, *out.argument)
         self.device.launch(kernel, graph.rows * quads, *graph.arguments, *own, *tensors)

@@ -52,5 +52,7 @@ def primary_context() -> tuple[Any, Any, Any]:
         with ThreadPoolExecutor(1) as other_thread:
             return cuda, gpu, other_thread.submit(gpu.retain_primary_context).result()
     except cuda.Error as error:
-        advice = "check the driver, and on a Jetson that this user is in the `video` group"
+        advice = (
+            "check the driver, and on a Jetson that this user is in the `video` and `render` groups"
+        )
         raise BackendError(f"CUDA finds no usable GPU ({error}): {advice}") from error

@@ -5,13 +5,15 @@ import logging
 import os
 import time
 import zipfile
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pc_perception import __version__
-from pc_perception.cloud.encoding import encode
+from pc_perception.arrays import Array
+from pc_perception.cloud.raw_cloud import RawCloud
 from pc_perception.errors import BackendError, DeviceLostError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.runtime.cpu.backend import CpuBackend
@@ -24,6 +26,9 @@ from pc_perception.runtime.model import Model
 from pc_perception.runtime.probe import probe_cloud
 
 MIN_AGREEMENT = {"fp32": 0.998, "fp16": 0.99}
+# Side by side, this many made-up clouds have more voxels than an engine takes at once.
+LARGE_PROBE_COPIES = 5
+_PROBE_APART_M = np.array([100, 0, 0, 0], np.float32)
 _logger = logging.getLogger(__name__)
 
 
@@ -44,25 +49,22 @@ def open_gpu(model: Model, precision: str, threads: int = 1, *, rebuild: bool = 
         try:
             with zipfile.ZipFile(path) as archive:
                 built = {name: archive.read(name) for name in archive.namelist()}
-            return Executor(model.plan, GpuBackend(trt, built, threads))
+            return Executor(model.plan, GpuBackend(trt, built, precision, threads))
         except DeviceLostError:
             raise
         except (BackendError, zipfile.BadZipFile, KeyError, OSError, EOFError) as error:
             _logger.warning("the cached %s does not load (%s): building it again", path, error)
     built = _build(trt, model, precision)
-    executor = Executor(model.plan, GpuBackend(trt, built, threads))
-    try:
-        _check(model, executor, precision)
-    except BaseException:
-        executor.backend.close()
-        raise
+    with closing(Executor(model.plan, GpuBackend(trt, built, precision, threads))) as checked:
+        _check(model, checked, precision)
     try:
         with atomic_output(path) as staged, zipfile.ZipFile(staged, "w") as archive:
             for name, content in built.items():
                 archive.writestr(name, content)
     except OSError as error:
         _logger.warning("cannot cache the engines (%s): set PC_PERCEPTION_CACHE to a folder", error)
-    return executor
+    # A new one, since the check has grown the other's buffers.
+    return Executor(model.plan, GpuBackend(trt, built, precision, threads))
 
 
 def _build(trt: Any, model: Model, precision: str) -> dict[str, bytes]:
@@ -71,26 +73,37 @@ def _build(trt: Any, model: Model, precision: str) -> dict[str, bytes]:
     _logger.info("building %s engines for %s, once: this takes minutes", precision, device.name)
     built = {KERNELS: compile_kernels(device.architecture)}
     with device.current():
+        engines = builder.EngineBuilder(trt, precision)
         for number, step in enumerate(stages, 1):
-            built[engine_name(step)] = builder.build_engine(trt, step, precision)
+            built[engine_name(step)] = engines.build(step)
             _logger.info(
                 "built stage %d of %d (%.0f s)", number, len(stages), time.monotonic() - start
             )
+        del engines  # while the context is current
     return built
 
 
 def compare_with_cpu(model: Model, executor: Executor) -> tuple[float, float]:
-    """On a made-up cloud: the share of equal labels, and the mean difference in confidence."""
-    cloud = probe_cloud()
-    points = encode(cloud[:, :3], cloud[:, 3], fine=model.plan.isolated)
+    """The share of equal labels and the mean difference in confidence, on made-up clouds.
+
+    Each is the worse of a small cloud's and of one that is run in pieces.
+    """
+    small = probe_cloud()
+    copies = range(1 if model.plan.isolated else LARGE_PROBE_COPIES)
+    large = np.concatenate([small + k * _PROBE_APART_M for k in copies])
     reference = Executor(model.plan, CpuBackend(1))
     try:
-        (labels, confidence, _), (expected, sureness, _) = (
-            executor.run(points),
-            reference.run(points),
-        )
+        same, apart = zip(*(_compare(c, executor, reference) for c in (small, large)), strict=True)
     finally:
-        reference.backend.close()
+        reference.close()
+    return min(same), float(np.max(apart))
+
+
+def _compare(cloud: Array, executor: Executor, reference: Executor) -> tuple[float, float]:
+    raw = RawCloud.of(cloud[:, :3], cloud[:, 3], None)
+    points = raw.encoded(fine=reference.isolated)
+    labels, confidence, _ = executor.run(raw if executor.encodes else points)
+    expected, sureness, _ = reference.run(points)
     return float(np.mean(labels == expected)), float(np.abs(confidence - sureness).mean())
 
 

@@ -1,39 +1,56 @@
-"""Launches the kernels of each operator."""
+"""Notes the kernels of each operator. Here a number of rows is how many there is room for."""
 
 import struct
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from pc_perception.arrays import Array
 from pc_perception.runtime.geometry import BLOCK_LEVEL
+from pc_perception.runtime.gpu.buckets import Sizes, whole_steps
 from pc_perception.runtime.gpu.device import Device
+from pc_perception.runtime.gpu.job import rows_address
 from pc_perception.runtime.gpu.source import BLOCK_BYTES, ROW_STRIDE, tiles_fields
+from pc_perception.runtime.gpu.transfer import Points
 
-_SIZES_BYTES = 256
+ELEMENTS: dict[str, np.dtype] = {"fp32": np.dtype(np.float32), "fp16": np.dtype(np.float16)}
 
 
 @dataclass(frozen=True)
 class Tensor:
-    """(rows, width) float32 on the device."""
+    """(rows, width) on the device."""
 
     address: int
     rows: int
     width: int
+    element: np.dtype = ELEMENTS["fp32"]
+
+    @property
+    def argument(self) -> tuple[int, int]:
+        """As a kernel's `struct Tensor`."""
+        return self.address, int(self.element == ELEMENTS["fp16"])
+
+    def row_address(self, row: int) -> int:
+        """Where a row starts."""
+        return self.address + row * self.width * self.element.itemsize
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tiles:
-    """The host's view of `struct Tiles`."""
+    """The host's view of `struct Tiles`. `results` are as in `Points`."""
 
-    points: int
-    sizes: list[int] = field(default_factory=list)
-    addresses: dict[tuple[str, int | None], int] = field(default_factory=dict)
+    room: Sizes
+    results: tuple[int, int, int]
+    addresses: dict[tuple[str, int | None], int]
 
     def rows(self, level: int) -> int:
-        """Occupied voxels at a level."""
-        return self.sizes[level]
+        """The room at a level."""
+        return self.room.levels[level]
+
+    def count(self, level: int) -> int:
+        """The address of the number of rows that are occupied."""
+        return rows_address(self.addresses["job", None], level)
 
     def packed(self) -> bytes:
         """The struct, as a kernel's argument."""
@@ -48,108 +65,99 @@ class Graph:
     position: int
     level: int
     rows: int
+    count: int  # as from `Tiles.count`
     neighbours: int
     counts: int
 
 
 class Operators:
-    """The kernels' half of `executor.Backend`."""
+    """The kernels' half of `executor.Backend`. Tensors, but for constants, have that precision."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, precision: str) -> None:
         self.device = device
+        self._element = ELEMENTS[precision]
 
     def constant(self, array: Array) -> Tensor:
-        address = self.device.upload(object(), np.ascontiguousarray(array))
+        address = self.device.place(object(), np.ascontiguousarray(array))
+        self.device.play()
         return Tensor(address, array.shape[0], array.shape[1])
 
     def buffer(self, slot: Hashable, rows: int, width: int) -> Tensor:
-        return Tensor(self.device.buffer(slot, 4 * rows * width), rows, width)
+        size = whole_steps(rows) * width * self._element.itemsize  # engines work on whole steps
+        return Tensor(self.device.buffer(slot, size), rows, width, self._element)
 
-    def tile(self, points: Array) -> Tiles:
-        """Waits twice: for the number of blocks, which bounds the levels, and for their sizes."""
-        device, count = self.device, len(points)
-        tiles, table_bits = Tiles(count), count.bit_length() + 1
-
-        def reserve(name: str, size: int, level: int | None = None, *, zero: bool = False) -> int:
-            allocate = device.zeros if zero else device.buffer
-            address = tiles.addresses[name, level] = allocate((name, level), size)
-            return address
-
-        def read_sizes() -> None:
-            tiles.sizes = device.download(sizes, 4 * (BLOCK_LEVEL + 1)).view(np.int32).tolist()
-
-        tiles.addresses["points", None] = device.upload("points", points)
-        sizes = reserve("sizes", _SIZES_BYTES + (8 << table_bits), zero=True)
-        tiles.addresses["table_keys", None] = sizes + _SIZES_BYTES
-        reserve("table_blocks", 4 << table_bits)
-        reserve("owner", 4 * count)
-        device.launch("find_blocks", count, tiles.packed(), count, table_bits)
-        read_sizes()
-
-        blocks = tiles.rows(BLOCK_LEVEL)
-        reserve("blocks", BLOCK_BYTES * blocks, zero=True)
-        for level in range(BLOCK_LEVEL + 1):
-            most = min(count, blocks * 8 ** (BLOCK_LEVEL - level))
-            for name, size, levels in _BY_LEVEL:
-                if level in levels:
-                    reserve(name, size * most, level if len(levels) > 1 else None)
+    def tile(self, cloud: Points) -> Tiles:
+        """If a level overflows its room, every level is left with no rows."""
+        device = self.device
+        points = cloud.room.points
+        blocks = cloud.room.levels[BLOCK_LEVEL]
+        table_bits = points.bit_length() + 1
+        addresses: dict[tuple[str, int | None], int] = {
+            ("job", None): cloud.job,
+            ("points", None): cloud.points,
+            ("owner", None): device.buffer(("owner", None), 4 * points),
+            ("table_keys", None): device.zeros("table_keys", 8 << table_bits),
+            ("table_blocks", None): device.buffer("table_blocks", 4 << table_bits),
+            ("blocks", None): device.zeros("blocks", BLOCK_BYTES * blocks),
+            ("moments", None): device.zeros("moments", 64 * cloud.room.levels[0]),
+        }
+        for name, size, levels in _BY_LEVEL:
+            for level in levels:
+                key = (name, level if len(levels) > 1 else None)
+                addresses[key] = device.buffer(key, size * cloud.room.levels[level])
+        tiles = Tiles(cloud.room, cloud.results, addresses)
         packed = tiles.packed()
-        device.launch("mark_cells", count, packed, count)
+        device.launch("find_blocks", points, packed, table_bits)
+        device.launch("mark_cells", points, packed)
         device.launch("expand_blocks", 64 * blocks, packed, table_bits, per_block=64)
-        device.launch("mark_voxels", count, packed, count)
+        device.launch("mark_voxels", points, packed)
         device.launch("expand_cells", 128 * blocks, packed, per_block=128)
-        read_sizes()
-
-        reserve("moments", 64 * tiles.rows(0), zero=True)
-        packed = tiles.packed()
-        device.launch("accumulate", count, packed, count)
+        device.launch("accumulate", points, packed)
         device.launch("find_centroids", 64 * blocks, packed, per_block=64)
         return tiles
 
     def voxel_features(self, tiles: Tiles, out: Tensor) -> None:
         packed = tiles.packed()
-        self.device.launch("find_floors", sum(tiles.sizes[2:]), packed)
-        self.device.launch("voxel_features", out.rows, packed, out.rows, out.address)
+        self.device.launch("find_floors", sum(tiles.room.levels[2:]), packed)
+        self.device.launch("voxel_features", out.rows, packed, *out.argument)
 
     def ball_query(self, tiles: Tiles, level: int) -> Graph:
-        device, rows = self.device, tiles.rows(level)
+        device = self.device
+        rows = tiles.rows(level)
         neighbours = device.buffer(("neighbours", level), 4 * rows * ROW_STRIDE)
         counts = device.buffer(("counts", level), 4 * rows)
         density = device.buffer("density", 4 * rows)
         densest = device.zeros("densest", 4 * tiles.rows(BLOCK_LEVEL))
-        arguments = (tiles.packed(), level, rows, neighbours, counts, density, densest)
+        arguments = (tiles.packed(), level, neighbours, counts, density, densest)
         device.launch("search_ball", 32 * rows, *arguments)
         device.launch("dilate_ball", 32 * rows, *arguments)
-        return Graph(tiles.addresses["position", level], level, rows, neighbours, counts)
+        position = tiles.addresses["position", level]
+        return Graph(position, level, rows, tiles.count(level), neighbours, counts)
 
     def diffconv(self, graph: Graph, packed: Tensor, directions: Tensor, out: Tensor) -> None:
-        device, rows, quads = self.device, graph.rows, directions.width // 4
-        roots, sums = device.buffer("roots", 4 * rows * ROW_STRIDE), device.zeros("sums", 4 * rows)
-        edges = (graph.position, graph.level, rows, graph.neighbours, graph.counts)
-        shared = (*edges, packed.address, quads, roots, sums)
-        device.launch("attend", 16 * rows, *shared)
-        device.launch("gather", quads * rows, *shared, directions.address, out.address)
+        device = self.device
+        quads = directions.width // 4
+        roots = device.buffer("roots", 4 * graph.rows * ROW_STRIDE)
+        sums = device.zeros("sums", 4 * graph.rows)
+        edges = (graph.position, graph.level, graph.count, graph.neighbours, graph.counts)
+        shared = (*edges, *packed.argument, quads, roots, sums)
+        device.launch("attend", 16 * graph.rows, *shared)
+        device.launch("gather", quads * graph.rows, *shared, directions.address, *out.argument)
 
     def pool(self, tiles: Tiles, level: int, fine: Tensor, out: Tensor) -> None:
-        children, quads = tiles.addresses["children", level], out.width // 4
-        self.device.launch(
-            "pool", out.rows * quads, children, out.rows, quads, fine.address, out.address
-        )
+        quads = out.width // 4
+        rows = (tiles.addresses["children", level], tiles.count(level), quads)
+        self.device.launch("pool", out.rows * quads, *rows, *fine.argument, *out.argument)
 
     def unpool(self, tiles: Tiles, level: int, coarse: Tensor, skip: Tensor, out: Tensor) -> None:
-        parent, quads = tiles.addresses["parent", level], out.width // 4
-        tensors = (coarse.address, skip.address, out.address)
-        self.device.launch("unpool", out.rows * quads, parent, out.rows, quads, *tensors)
+        quads = out.width // 4
+        rows = (tiles.addresses["parent", level], tiles.count(level), quads)
+        tensors = (*coarse.argument, *skip.argument, *out.argument)
+        self.device.launch("unpool", out.rows * quads, *rows, *tensors)
 
-    def label(self, tiles: Tiles, logits: Tensor) -> tuple[Array, Array]:
-        count, voxels = tiles.points, tiles.addresses["owner", None]
-        result = self.device.buffer("result", 5 * count)
-        outputs = (result, result + 4 * count)
-        self.device.launch(
-            "label_points", count, voxels, count, logits.width, logits.address, *outputs
-        )
-        both = self.device.download(result, 5 * count, stage="label")
-        return both[4 * count :].copy(), both[: 4 * count].view(np.float32).copy()
+    def label(self, tiles: Tiles, logits: Tensor) -> None:
+        arguments = (tiles.packed(), logits.width, *logits.argument, *tiles.results)
+        self.device.launch("label_points", tiles.room.points, *arguments)
 
 
 # Each array of `struct Tiles` that has a row for each voxel: its bytes a row, and its levels.

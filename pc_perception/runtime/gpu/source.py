@@ -8,16 +8,18 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from pc_perception.cloud import encoding
+from pc_perception.arrays import ceil_div
+from pc_perception.cloud import encoding, validity
 from pc_perception.errors import BackendError
 from pc_perception.resources import SHARE
 from pc_perception.runtime import geometry
+from pc_perception.runtime.gpu.job import JOB, Form
 from pc_perception.runtime.host import block_keys, moments
 
 BLOCK_BYTES = 272
-ROW_STRIDE = -(-geometry.MAX_NEIGHBOURS // 32) * 32
+ROW_STRIDE = ceil_div(geometry.MAX_NEIGHBOURS, 32) * 32
 _MOMENTS = ("X", "Y", "Z", "COUNT", "XY_SQUARED", "Z_SQUARED", "RANK", "RANKED")
-_FROM_ENCODING = ("BLOCK_BITS", "INVALID", "NO_INTENSITY", "INVALID_LABEL")
+_FROM_ENCODING = ("BLOCK_BITS", "INVALID", "NO_INTENSITY", "INVALID_LABEL", "RANK_BINS")
 
 
 @cache
@@ -26,7 +28,12 @@ def source() -> str:
     constants = {name: value for name, value in vars(geometry).items() if name.isupper()}
     constants |= {name: getattr(encoding, name) for name in _FROM_ENCODING}
     constants |= {f"MOMENT_{name}": getattr(moments, name) for name in _MOMENTS}
+    constants |= {f"FORM_{form.name}": form.value for form in Form}
     constants |= {
+        "FARTHEST_UNITS": int(encoding.FARTHEST_UNITS),
+        "LEAST_PILE": validity.LEAST_PILE,
+        "MOST_PILES": validity.MOST_PILES,
+        "JOB_BYTES": JOB.itemsize,
         "KEY_BITS": block_keys.KEY_BITS,
         "BLOCK_BYTES": BLOCK_BYTES,
         "ROW_STRIDE": ROW_STRIDE,
@@ -56,9 +63,13 @@ def tiles_fields() -> list[tuple[str, int | None]]:
 @cache
 def signatures() -> dict[str, list[str]]:
     """Each kernel's parameters, as `struct` formats."""
-    formats = {"TILES": f"{8 * len(tiles_fields())}s", "int": "i"}
+    formats = {"TILES": [f"{8 * len(tiles_fields())}s"], "Tensor": ["P", "q"], "int": ["i"]}
     return {
-        name: ["P" if "*" in part else formats[part.split()[0]] for part in parameters.split(",")]
+        name: [
+            each
+            for part in parameters.split(",")
+            for each in (["P"] if "*" in part else formats[part.split()[0]])
+        ]
         for name, parameters in re.findall(r"__global__ void (\w+)\((.*?)\)", source(), re.DOTALL)
     }
 

@@ -29,6 +29,7 @@ inline float3 make_float3(float x, float y, float z) { return {x, y, z}; }
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline uint3 threadIdx, blockIdx, blockDim;
 
+using std::isfinite;
 using std::max;
 using std::min;
 template <class To, class From> To same_bits(From from) {
@@ -44,6 +45,7 @@ inline float __int_as_float(int v) { return same_bits<float>(v); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float rsqrtf(float v) { return 1 / std::sqrt(v); }
 #define __expf expf
+template <class T> T __ldg(const T* at) { return *at; }
 
 template <class T> T exchange_for(T* at, T value) { return std::swap(*at, value), value; }
 template <class T> T atomicAdd(T* at, T v) { return exchange_for<T>(at, *at + v); }
@@ -54,20 +56,40 @@ template <class T> T atomicCAS(T* at, T expected, T v) { return exchange_for<T>(
 namespace fibres {
 
 enum State { READY, AT_WARP, AT_BLOCK, DONE };
-struct Fibre {
+struct Place {
     ucontext_t context;
+    void* jump[5];
+    bool was_left;
+};
+
+// swapcontext makes a system call, so it serves only where a sanitiser has to follow.
+[[gnu::noinline]] inline void go_to(Place& to) {
+    if (to.was_left) __builtin_longjmp(to.jump, 1);
+    setcontext(&to.context);
+}
+[[gnu::noinline]] inline void swap(Place& from, Place& to) {
+#ifdef __SANITIZE_ADDRESS__
+    swapcontext(&from.context, &to.context);
+#else
+    from.was_left = true;
+    if (!__builtin_setjmp(from.jump)) go_to(to);
+#endif
+}
+
+struct Fibre : Place {
     std::vector<char> stack = std::vector<char>(1 << 16);
     State state;
-    unsigned offered, received[32];
+    unsigned offered;
 };
 inline bool reversed = false;
 inline std::vector<Fibre> all(256);
-inline ucontext_t scheduler;
+inline Place scheduler;
+inline unsigned received[8][32];
 inline const std::function<void()>* body;
 
 inline void wait(State state) {
     all[threadIdx.x].state = state;
-    swapcontext(&all[threadIdx.x].context, &scheduler);
+    swap(all[threadIdx.x], scheduler);
 }
 
 inline void loop() {
@@ -79,7 +101,7 @@ inline const unsigned* gather(unsigned mask, unsigned value) {
     if (mask != 0xffffffffu) std::abort();
     all[threadIdx.x].offered = value;
     wait(AT_WARP);
-    return all[threadIdx.x].received;
+    return received[threadIdx.x / 32];
 }
 
 // Returns false if some lanes wait for others that have left or wait elsewhere.
@@ -88,14 +110,12 @@ inline bool run_warp(unsigned first) {
         int at_warp = 0;
         for (unsigned k = 0; k < 32; ++k) {
             Fibre& fibre = all[threadIdx.x = first + (reversed ? 31 - k : k)];
-            if (fibre.state == READY) swapcontext(&scheduler, &fibre.context);
+            if (fibre.state == READY) swap(scheduler, fibre);
             at_warp += fibre.state == AT_WARP;
         }
         if (at_warp < 32) return !at_warp;
-        unsigned offered[32];
-        for (unsigned k = 0; k < 32; ++k) offered[k] = all[first + k].offered;
         for (unsigned k = 0; k < 32; ++k) {
-            std::memcpy(all[first + k].received, offered, sizeof offered);
+            received[first / 32][k] = all[first + k].offered;
             all[first + k].state = READY;
         }
     }
@@ -106,6 +126,7 @@ inline bool launch(unsigned blocks, unsigned threads, const std::function<void()
     if (!blocks || !threads || threads % 32 || threads > all.size()) return false;
     body = &kernel, blockDim = {threads, 1, 1};
     for (unsigned k = 0; k < threads; ++k) {
+        all[k].was_left = false;
         getcontext(&all[k].context);
         all[k].context.uc_stack = {all[k].stack.data(), 0, all[k].stack.size()};
         makecontext(&all[k].context, loop, 0);

@@ -1,5 +1,6 @@
 // A stand-in libcuda, for the real pycuda to run on. Launches go to cuda_on_cpu.h, and device memory
 // is poisoned heap memory. Like the real one, it needs a context that is current on the calling thread.
+// Work is put off until a wait, so a missing wait or a buffer that is reused too soon gives wrong results.
 #include <cuda.h>
 
 #include <map>
@@ -18,12 +19,14 @@ template <class T> T take(const char* buffer, size_t& at) {
     return value;
 }
 
-using Launcher = std::function<bool(unsigned, unsigned, const char*, size_t)>;
+using Work = std::function<bool()>;
+using Launcher = std::function<Work(unsigned, unsigned, const char*, size_t)>;
 template <class... Parameters> Launcher launcher(void (*kernel)(Parameters...)) {
-    return [kernel](unsigned blocks, unsigned threads, const char* buffer, size_t size) {
+    return [kernel](unsigned blocks, unsigned threads, const char* buffer, size_t size) -> Work {
         size_t at = 0;
         const std::tuple<Parameters...> arguments{take<Parameters>(buffer, at)...};
-        return at == size && fibres::launch(blocks, threads, [&] { std::apply(kernel, arguments); });
+        if (at != size) return nullptr;
+        return [=] { return fibres::launch(blocks, threads, [&] { std::apply(kernel, arguments); }); };
     };
 }
 
@@ -32,14 +35,38 @@ static std::map<std::string, Launcher> kernels = {KERNELS};
 static std::map<CUdeviceptr, size_t> allocations;
 static thread_local int pushed = 0;
 static CUresult next_launch = CUDA_SUCCESS, sticky = CUDA_SUCCESS;
-static int live = 0, token;
+static int live = 0, calls = 0, idle = 0, token;
+static std::map<CUstream, std::vector<Work>> queues;
 
-#define READY() if (sticky) return sticky; else if (!pushed) return CUDA_ERROR_INVALID_CONTEXT
+#define READY() if (++calls, sticky) return sticky; else if (!pushed) return CUDA_ERROR_INVALID_CONTEXT
 template <class Handle> CUresult create(Handle* handle) { READY(); *handle = (Handle)&token; ++live; return CUDA_SUCCESS; }
 static CUresult destroy() { READY(); --live; return CUDA_SUCCESS; }
 static CUresult nothing() { READY(); return CUDA_SUCCESS; }
 
+static CUresult enqueue(CUstream stream, Work work) {
+    if (!stream || !work) return CUDA_ERROR_INVALID_VALUE;
+    if (!idle) queues[stream].push_back(std::move(work));
+    return CUDA_SUCCESS;
+}
+static CUresult finish(CUstream stream) {
+    const std::vector<Work> queue = std::move(queues[stream]);
+    queues.erase(stream);
+    for (const Work& work : queue) {
+        if (!work()) return CUDA_ERROR_LAUNCH_FAILED;
+    }
+    return CUDA_SUCCESS;
+}
+// Freeing memory that waiting work may use is taken for a fault in that work.
+static CUresult free_unused(void* memory) {
+    if (!queues.empty()) return sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+    return std::free(memory), destroy();
+}
+
 extern "C" {
+void stand_in_enqueue(CUstream stream, int (*work)()) { enqueue(stream, work); }
+void stand_in_idle(int is_idle) { idle = is_idle; }
+int stand_in_is_idle() { return idle; }
+int stand_in_calls() { return calls; }
 void stand_in_reverse(int reversed) { fibres::reversed = reversed; }
 void stand_in_fail_next_launch(int error) { next_launch = (CUresult)error; }
 int stand_in_live_objects() { return live; }
@@ -65,16 +92,23 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
 }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { *context = (CUcontext)&token; return CUDA_SUCCESS; }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
-CUresult cuCtxPushCurrent(CUcontext) { ++pushed; return CUDA_SUCCESS; }
-CUresult cuCtxPopCurrent(CUcontext*) { return pushed ? (--pushed, CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT; }
-CUresult cuCtxSynchronize() { return nothing(); }
-CUresult cuStreamCreate(CUstream* stream, unsigned) { return create(stream); }
+CUresult cuCtxPushCurrent(CUcontext) { ++calls, ++pushed; return CUDA_SUCCESS; }
+CUresult cuCtxPopCurrent(CUcontext*) { return pushed ? (++calls, --pushed, CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT; }
+CUresult cuCtxSynchronize() {
+    READY();
+    while (!queues.empty()) finish(queues.begin()->first);
+    return CUDA_SUCCESS;
+}
+CUresult cuStreamCreate(CUstream* stream, unsigned) { READY(); *stream = (CUstream)(size_t)++token, ++live; return CUDA_SUCCESS; }
 CUresult cuStreamDestroy(CUstream) { return destroy(); }
-CUresult cuStreamSynchronize(CUstream) { return nothing(); }
+CUresult cuStreamSynchronize(CUstream stream) { READY(); return finish(stream); }
 CUresult cuEventCreate(CUevent* event, unsigned) { return create(event); }
 CUresult cuEventDestroy(CUevent) { return destroy(); }
 CUresult cuEventRecord(CUevent, CUstream) { return nothing(); }
-CUresult cuEventElapsedTime(float* ms, CUevent, CUevent) { *ms = 0; return nothing(); }
+CUresult cuEventElapsedTime(float* ms, CUevent, CUevent) {
+    READY();
+    return *ms = 0, queues.empty() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned, CUjit_option*, void**) {
     return std::memcmp(image, "\177ELF", 4) ? CUDA_ERROR_INVALID_IMAGE : create(module);
 }
@@ -93,22 +127,23 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
     allocations[*address = (CUdeviceptr)std::memset(memory, 0xfd, size)] = size, ++live;
     return CUDA_SUCCESS;
 }
-CUresult cuMemFree(CUdeviceptr address) { READY(); allocations.erase(address), std::free((void*)address); return destroy(); }
-CUresult cuMemHostAlloc(void** memory, size_t size, unsigned) { READY(); *memory = std::malloc(size), ++live; return CUDA_SUCCESS; }
-CUresult cuMemFreeHost(void* memory) { READY(); std::free(memory); return destroy(); }
+CUresult cuMemFree(CUdeviceptr address) { return allocations.erase(address), free_unused((void*)address); }
+CUresult cuMemHostAlloc(void** memory, size_t size, unsigned) { READY(); *memory = std::memset(std::malloc(size), 0xfd, size), ++live; return CUDA_SUCCESS; }
+CUresult cuMemFreeHost(void* memory) { return free_unused(memory); }
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* memory, unsigned) { *address = (CUdeviceptr)memory; return nothing(); }
 
 #define ON_OUR_STREAM(address, size) READY(); if (!stream || !stand_in_holds(address, size)) return CUDA_ERROR_INVALID_VALUE
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
     ON_OUR_STREAM(to, size);
-    return std::memset((void*)to, value, size), CUDA_SUCCESS;
+    return enqueue(stream, [=] { return std::memset((void*)to, value, size), true; });
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
     ON_OUR_STREAM(to, size);
-    return std::memcpy((void*)to, from, size), CUDA_SUCCESS;
+    return enqueue(stream, [=] { return std::memcpy((void*)to, from, size), true; });
 }
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
     ON_OUR_STREAM(from, size);
-    return std::memcpy(to, (void*)from, size), CUDA_SUCCESS;
+    return enqueue(stream, [=] { return std::memcpy(to, (void*)from, size), true; });
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
@@ -118,6 +153,5 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
         if (error == CUDA_ERROR_ILLEGAL_ADDRESS) sticky = error;
         return error;
     }
-    const bool ran = stream && (*(Launcher*)function)(blocks, threads, (char*)extra[1], *(size_t*)extra[3]);
-    return ran ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
+    return enqueue(stream, (*(Launcher*)function)(blocks, threads, (char*)extra[1], *(size_t*)extra[3]));
 }

@@ -17,8 +17,11 @@ BuilderFlag = enum.Enum("BuilderFlag", "TF32")
 float16, float32 = np.float16, np.float32
 driver = ctypes.CDLL("libcuda.so.1")
 driver.stand_in_holds.argtypes = [ctypes.c_uint64, ctypes.c_size_t]
-# For tests: how many engines were built, and whether they give wrong results.
-control = SimpleNamespace(built=0, wrong=False)
+_Work = ctypes.CFUNCTYPE(ctypes.c_int)
+driver.stand_in_enqueue.argtypes = [ctypes.c_void_p, _Work]
+# For tests: what has been made and set, and whether engines give wrong results. `wrong` may also
+# be the number of rows from which they do.
+control = SimpleNamespace(built=0, builders=0, timing_caches=0, shapes_set=0, wrong=False)
 
 
 class ILogger:
@@ -46,6 +49,13 @@ class _Config:
     def clear_flag(self, flag):
         pass
 
+    def create_timing_cache(self, serialised):
+        control.timing_caches += 1
+        return object()
+
+    def set_timing_cache(self, cache, ignore_mismatch):
+        return True
+
     def add_optimization_profile(self, profile):
         self.profile = profile
 
@@ -55,6 +65,7 @@ class Builder:
 
     def __init__(self, logger):
         assert driver.stand_in_is_current()
+        control.builders += 1
 
     def create_network(self, flags):
         assert flags == 1 << NetworkDefinitionCreationFlag.STRONGLY_TYPED
@@ -86,11 +97,15 @@ class _Context:
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(model, options)
         self._profile, self._shapes, self._addresses, self._scratch = profile, {}, {}, (0, 0)
+        self._element = np.dtype("f2" if "16" in self._session.get_inputs()[0].type else "f4")
+        self._waiting = []
+        self._work = _Work(self._run_next)
 
     def set_device_memory(self, address, size):
         self._scratch = (address, size)
 
     def set_input_shape(self, name, shape):
+        control.shapes_set += 1
         least, most = self._profile[name]
         self._shapes[name] = shape
         return least[0] <= shape[0] <= most[0] and shape[1] == least[1]
@@ -100,16 +115,27 @@ class _Context:
         return address % 256 == 0
 
     def execute_async_v3(self, stream):
+        if driver.stand_in_is_idle():
+            return True
         assert stream and driver.stand_in_is_current()
         assert self._scratch[1] >= 4096 and driver.stand_in_holds(*self._scratch)
-        feed = {name: self._view(name, shape) for name, shape in self._shapes.items()}
-        results = self._session.run(None, feed)
-        for output, result in zip(self._session.get_outputs(), results, strict=True):
-            self._view(output.name, result.shape)[:] = result * (0.7 if control.wrong else 1)
+        self._waiting.append((dict(self._shapes), dict(self._addresses)))
+        driver.stand_in_enqueue(stream, self._work)
         return True
 
-    def _view(self, name, shape):
-        assert driver.stand_in_holds(self._addresses[name], 4 * shape[0] * shape[1])
-        return np.ctypeslib.as_array(
-            ctypes.cast(self._addresses[name], ctypes.POINTER(ctypes.c_float)), shape
-        )
+    def _run_next(self):
+        shapes, addresses = self._waiting.pop(0)
+        feed = {name: self._view(addresses[name], shape) for name, shape in shapes.items()}
+        results = self._session.run(None, feed)
+        for output, result in zip(self._session.get_outputs(), results, strict=True):
+            is_wrong = control.wrong and len(result) >= control.wrong
+            self._view(addresses[output.name], result.shape)[:] = (
+                result * 0.7 if is_wrong else result
+            )
+        return True
+
+    def _view(self, address, shape):
+        size = self._element.itemsize * shape[0] * shape[1]
+        assert driver.stand_in_holds(address, size)
+        memory = (ctypes.c_char * size).from_address(address)
+        return np.frombuffer(memory, self._element).reshape(shape)

@@ -7,18 +7,23 @@ from pc_perception.cloud.encoding import INVALID, UNITS_PER_M
 
 _SLOTS = 1 << 13
 # Dual and triple returns repeat a point honestly. No surface returns the same one this often.
-_LEAST_PILE = 16
+LEAST_PILE = 16
 # One for each sensor of a merged cloud. With more, the cloud just holds its points many times.
-_MOST_PILES = 8
+MOST_PILES = 8
 # A miss that is placed at the greatest range may be rounded to just within it.
 _ROUNDING_M = 0.002
+
+
+def range_in_units(nearest_m: float, farthest_m: float) -> tuple[float, float]:
+    """The span of encoded ranges that `exclude_by_range` leaves."""
+    farthest_m = farthest_m - _ROUNDING_M if farthest_m else np.inf
+    return nearest_m * UNITS_PER_M, farthest_m * UNITS_PER_M
 
 
 def exclude_by_range(points: Array, nearest_m: float, farthest_m: float) -> None:
     """Invalidate points outside those ranges from the origin. A `farthest_m` of 0 is no limit."""
     if nearest_m or farthest_m:
-        farthest = (farthest_m - _ROUNDING_M if farthest_m else np.inf) * UNITS_PER_M
-        _exclude_by_range(points, nearest_m * UNITS_PER_M, farthest)
+        _exclude_by_range(points, *range_in_units(nearest_m, farthest_m))
 
 
 def exclude_piles(points: Array) -> None:
@@ -27,8 +32,8 @@ def exclude_piles(points: Array) -> None:
     They were zeros, and are now a pile of points at one spot: the sensor's.
     """
     table = _tally(points)
-    piles = table[table[:, 3] >= _LEAST_PILE]
-    if len(piles) <= _MOST_PILES:
+    piles = table.take(np.flatnonzero(table[:, 3] >= LEAST_PILE), axis=0)
+    if len(piles) <= MOST_PILES:
         for x, y, z, _ in piles.tolist():
             _exclude_spot(points, x, y, z)
 

@@ -9,7 +9,11 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def starts_of(counts: Array, kind: DTypeLike = np.int64) -> Array:
@@ -22,11 +26,16 @@ def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
 
 
-def inlined(function: _Function) -> _Function:
-    """As `kernel`, for a helper of an inner loop that is too large to be inlined unasked."""
+def inner_kernel(function: _Function, **options: bool) -> _Function:
+    """As `kernel`, for one that only kernels call. It is cached within them."""
     import numba
 
-    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """As `kernel`, for a helper of an inner loop that is too large to be inlined unasked."""
+    return inner_kernel(function, forceinline=True, _nrt=False)
 
 
 def kernel(function: _Function) -> _Function:

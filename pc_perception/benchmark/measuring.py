@@ -15,7 +15,12 @@ from pc_perception.files.bags.writer import message_records
 from pc_perception.files.formats import read_scan, scans_under
 from pc_perception.simulator import simulate
 
-SIMULATED = {"16 beams": "spinning16", "64 beams": "spinning64", "128 beams": "spinning128"}
+SIMULATED = {
+    "16 beams": "spinning16",
+    "32 beams": "spinning32",
+    "64 beams": "spinning64",
+    "128 beams": "spinning128",
+}
 _Result = TypeVar("_Result")
 
 

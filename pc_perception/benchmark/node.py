@@ -34,16 +34,13 @@ def _segmentation_ms(status: dict[str, Any]) -> float:
 
 
 def publish_to_receive(trial: Trial) -> Figures:
-    """At 10 Hz, both reliable, with our DDS profile on each sender. Memory is the node's.
-
-    Each scan is first sent once untimed, while the node's and DDS's buffers grow to its size.
-    """
+    """At 10 Hz, both reliable, with our DDS profile on each sender. Memory is the node's."""
     scans = trial.scans()
-    frames = range(len(scans) + trial.runs)
+    frames = range(trial.runs)
     timed = ((k / 10, stamped_message(scans[k % len(scans)], k * 10**8)) for k in frames)
-    with private_node(trial.settings) as link:
+    with private_node(trial.settings, quiet=True) as link:
         replay, node = Replay(*link), link[0].process.pid
-        delays = [answer.delay_ms for answer in replay.run(timed) if answer.index >= len(scans)]
+        delays = [answer.delay_ms for answer in replay.run(timed)]
         status, busy = replay.status(), _cpu_seconds(node)
         if not delays:
             raise PerceptionError(f"the node answered no cloud: {status['message']}")
@@ -51,6 +48,7 @@ def publish_to_receive(trial: Trial) -> Figures:
         notes: dict[str, Any] = {
             "message_mb": np.mean([scan.nbytes for scan in scans]) / 1e6,
             "answered": f"{len(delays)}/{trial.runs}",
+            "first_ms": delays[0],
             "added_ms": np.median(delays) - _segmentation_ms(status),
             "idle_percent": 100 * (_cpu_seconds(node) - busy) / idle_s,
         }
@@ -99,7 +97,7 @@ def soak(trial: Trial, seconds: float) -> Figures:
                 message.width, malformed = message.width + 1, malformed + 1
             yield k * period_s, message
 
-    with private_node(trial.settings) as link:
+    with private_node(trial.settings, quiet=True) as link:
         replay, node = Replay(*link), link[0].process.pid
         unloaded = [answer.delay_ms for answer in replay.run(traffic(0.15, min(seconds, 4.5), 0))]
         period_s = float(replay.status()["total_ms"]) / 2e3

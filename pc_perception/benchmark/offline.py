@@ -22,6 +22,7 @@ from pc_perception.pipeline import warm_up
 from pc_perception.segmenter import Segmenter
 
 _MAP_SPACING_M = 60.0
+_RUNS_PER_PASS = 40
 
 
 def _timed_ms(labeller: Labeller, job: Job) -> float:
@@ -46,7 +47,7 @@ def file_to_file(trial: Trial) -> Figures:
 
 
 def bag_to_bag(trial: Trial) -> Figures:
-    """Time per cloud of three passes over a bag, opening and closing included."""
+    """Time per cloud of passes over a bag, opening and closing included."""
     scans = list(itertools.islice(itertools.cycle(trial.scans()), min(trial.runs, 60)))
     with tempfile.TemporaryDirectory() as name, Segmenter(**trial.settings) as segmenter:
         with write_bag(Path(name, "in")) as writer:
@@ -54,7 +55,7 @@ def bag_to_bag(trial: Trial) -> Figures:
                 writer.write_scan(index * FILE_PERIOD_NS, scan)
         warm_up(segmenter)
         labeller, times, alone = Labeller(segmenter, Task()), [], []
-        for turn in range(3):
+        for turn in range(min(trial.runs // _RUNS_PER_PASS + 1, 3)):
             start = time.perf_counter()
             for scan in scans:
                 segmenter.segment_records(scan)

@@ -9,7 +9,7 @@ from pc_perception import __version__
 from pc_perception.labelling import FILE_FORMATS
 
 _SHORTEST_M = 0.01
-INTERFACES = ("python", "pipeline", "file", "bag", "node", "start", "map", "train", "limits")
+INTERFACES = ("python", "pipeline", "file", "bag", "node", "start", "map", "train")
 
 
 def _count(text: str) -> int:
@@ -281,9 +281,14 @@ def _benchmark(commands: Any) -> None:
         "input", type=Path, nargs="?", metavar="SCANS", help="your own, beside simulated ones"
     )
     parser.add_argument(
-        "--only", nargs="+", choices=INTERFACES, default=INTERFACES, help="all by default"
+        "--only",
+        nargs="+",
+        choices=INTERFACES,
+        help="time these fully, with each sensor and number of threads",
     )
-    parser.add_argument("--runs", type=_count, default=100, help="clouds for each measurement")
+    parser.add_argument(
+        "--runs", type=_count, help="clouds for each measurement: 20, or 100 with --only"
+    )
     parser.add_argument("--map-points", type=_count, default=5_000_000)
     parser.add_argument(
         "--peer", type=Path, metavar="FILE.onnx", help="time another network in turn with ours"

@@ -3,99 +3,85 @@
 import json
 import math
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from importlib.util import find_spec
-from typing import Any
 
-from pc_perception.benchmark import library, limits, offline
-from pc_perception.benchmark.measuring import SIMULATED, Figures, Trial, isolated
+from pc_perception.benchmark.cases import Case, Selection, cases
+from pc_perception.benchmark.measuring import Figures, Trial, isolated
 from pc_perception.cli.options import model_settings
 from pc_perception.evaluation.evaluator import percentiles
 from pc_perception.files.atomic import atomic_output
 from pc_perception.labelling.replacing import check_replaceable
-from pc_perception.machine import processor
+from pc_perception.machine import power_mode, processor
 from pc_perception.pipeline import warm_up
 from pc_perception.segmenter import Segmenter
 
-_NEEDS = {"node": "rclpy", "train": "torch"}
-_Case = tuple[str, str, int, Callable[..., Figures], tuple[Any, ...]]
+_QUICK_RUNS = 20
+_FULL_RUNS = 100
+_ROW = "{:<14}{:<16}{:>7}{:>10}{:>10}{:>9}"
 
 
 def run(options: Namespace) -> None:
-    """Print each measurement as it ends."""
+    """Print a row as each measurement ends, and the stages and notes under the table."""
     if options.json:
         check_replaceable(options.json, force=False)
     with Segmenter(**model_settings(options)) as segmenter:
         warm_up(segmenter)
-    print(f"{segmenter.model.path.name} on the {segmenter.backend} back end; {processor()}\n")
-    print(f"{'interface':<14}{'input':<16}{'threads':>7}{'p50 ms':>10}{'p99 ms':>10}{'peak MB':>9}")
-    results = []
-    for interface, workload, threads, measure, extra in _cases(options, segmenter):
-        settings = model_settings(options) | {"threads": threads, "backend": segmenter.backend}
-        figures = isolated(measure, Trial(workload, settings, options.runs), *extra)
-        times, peak = (
-            percentiles(figures.times_ms),
-            None if math.isnan(figures.peak_mb) else round(figures.peak_mb),
-        )
-        print(
-            f"{interface:<14}{workload[-15:]:<16}{threads:>7}"
-            f"{times['p50']:>10.1f}{times['p99']:>10.1f}{peak or '':>9}"
-        )
-        for details in filter(None, (figures.stage_ms, figures.notes)):
-            shown = (
-                f"{k} {v:.2f}" if isinstance(v, float) else f"{k} {v}" for k, v in details.items()
-            )
-            print(f"    {', '.join(shown)}", flush=True)
-        about = {"interface": interface, "input": workload, "threads": threads, "peak_mb": peak}
-        results.append(about | {"ms": times, "stage_ms": figures.stage_ms} | figures.notes)
+    mode = power_mode()
+    machine = processor() + (f", power mode {mode}" if mode else "")
+    print(f"{segmenter.model.path.name} on the {segmenter.backend} back end; {machine}\n")
+    varies_threads = options.only and not options.threads and segmenter.backend == "cpu"
+    selection = Selection(
+        options.only,
+        options.input and str(options.input),
+        sorted({1, segmenter.threads}) if varies_threads else [segmenter.threads],
+        options.map_points,
+        options.peer,
+        options.soak,
+    )
+    runs = options.runs or (_FULL_RUNS if options.only else _QUICK_RUNS)
+    settings = model_settings(options) | {"backend": segmenter.backend}
+
+    print(_ROW.format("interface", "input", "threads", "p50 ms", "p99 ms", "peak MB"))
+    measured = []
+    for case in cases(selection):
+        if case.lacks:
+            print(f"{case.interface:<14}skipped: {case.lacks} is not installed")
+            continue
+        trial = Trial(case.workload, settings | {"threads": case.threads}, runs)
+        measured.append((case, isolated(case.measure, trial)))
+        _print_row(*measured[-1])
+    print()
+    for case, figures in measured:
+        _print_details(case, figures)
     if options.json:
+        results = [_entry(*each) for each in measured]
         with atomic_output(options.json) as staged:
-            staged.write_text(json.dumps({"processor": processor(), "results": results}, indent=1))
+            staged.write_text(json.dumps({"processor": machine, "results": results}, indent=1))
 
 
-def _cases(options: Namespace, segmenter: Segmenter) -> Iterator[_Case]:
-    most = segmenter.threads
-    main = str(options.input or "64 beams")
-    workloads = [main, *(name for name in SIMULATED if name != main)]
-    counts = [most] if options.threads or segmenter.backend != "cpu" else sorted({1, most})
-    if options.soak:
-        yield "soak", main, most, _node().soak, (options.soak,)
-        return
-    for interface in options.only:
-        if interface in _NEEDS and not find_spec(_NEEDS[interface]):
-            print(f"{interface:<14}skipped: {_NEEDS[interface]} is not installed")
-        elif interface == "start":
-            for kind in ("--help", "warm", "cold"):
-                yield f"start {kind}", main, most, offline.start_up, (kind,)
-        elif interface == "map":
-            for points in (options.map_points // 10 + 1, options.map_points):
-                yield interface, "64 beams", most, offline.large_map, (points,)
-        elif interface == "train":
-            yield from ((interface, "64 beams", n, library.training_steps, ()) for n in counts)
-        elif interface == "limits":
-            yield interface, main, most, limits.hardware_limits, ()
-        else:
-            for workload in workloads:
-                for threads in counts:
-                    if interface == "python":
-                        peer = options.peer if workload in (main, "64 beams") else None
-                        yield interface, workload, threads, library.python_call, (peer,)
-                    else:
-                        through = {
-                            "pipeline": library.pipeline_outputs,
-                            "file": offline.file_to_file,
-                            "bag": offline.bag_to_bag,
-                        }
-                        yield (
-                            interface,
-                            workload,
-                            threads,
-                            through.get(interface) or _node().publish_to_receive,
-                            (),
-                        )
+def _peak_mb(figures: Figures) -> int | None:
+    return None if math.isnan(figures.peak_mb) else round(figures.peak_mb)
 
 
-def _node() -> Any:
-    from pc_perception.benchmark import node
+def _print_row(case: Case, figures: Figures) -> None:
+    times = percentiles(figures.times_ms)
+    cells = (f"{times['p50']:.1f}", f"{times['p99']:.1f}", _peak_mb(figures) or "")
+    print(_ROW.format(case.interface, case.workload[-15:], case.threads, *cells), flush=True)
 
-    return node
+
+def _print_details(case: Case, figures: Figures) -> None:
+    details = figures.stage_ms | figures.notes
+    shown = (f"{k} {v:.2f}" if isinstance(v, float) else f"{k} {v}" for k, v in details.items())
+    if details:
+        print(f"{case.interface}, {case.workload[-15:]}, {case.threads}: {', '.join(shown)}")
+
+
+def _entry(case: Case, figures: Figures) -> dict[str, object]:
+    return {
+        "interface": case.interface,
+        "input": case.workload,
+        "threads": case.threads,
+        "peak_mb": _peak_mb(figures),
+        "ms": percentiles(figures.times_ms),
+        "stage_ms": figures.stage_ms,
+        **figures.notes,
+    }

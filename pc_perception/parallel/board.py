@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inner_kernel, kernel
 from pc_perception.parallel.primitives import (
     atomic_add,
     atomic_read,
@@ -47,7 +47,7 @@ def _call(_: Any, function: Any, held: Any, start: Any, end: Any, thread: Any) -
 _succeeds: Any = intrinsic(_call)
 
 
-@kernel
+@inner_kernel
 def _do_parts(board: Array, thread: int) -> bool:
     """Until none is left. Returns whether there were any."""
     has_worked = False
@@ -70,7 +70,7 @@ def _do_parts(board: Array, thread: int) -> bool:
         has_worked = True
 
 
-@kernel
+@inner_kernel
 def lead(board: Array, function: int, arguments: int, rows: int, rows_per_part: int) -> bool:
     """Post a task, and work on it until it is finished. Returns whether no part raised."""
     parts = (rows + rows_per_part - 1) // rows_per_part

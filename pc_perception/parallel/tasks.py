@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inner_kernel, kernel
 from pc_perception.parallel.board import TASK_PARAMETERS, lead
 
 
@@ -37,7 +37,11 @@ def shared(rows_per_part: int) -> Callable[[Callable[..., None]], SharedKernel]:
 
     def decorate(function: Callable[..., None]) -> SharedKernel:
         # numba caches by name, and cannot cache a closure, so each kernel gets a named copy.
-        names = {"lead": lead, "_task_of": _task_maker(kernel(function)), "__name__": __name__}
+        names = {
+            "lead": lead,
+            "_task_of": _task_maker(inner_kernel(function)),
+            "__name__": __name__,
+        }
         launch = FunctionType(_launch.__code__, names)
         launch.__qualname__ = f"{function.__module__}.{function.__name__}"
         return SharedKernel(kernel(launch), rows_per_part)

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, model_validator
 
-from pc_perception.arrays import Array
+from pc_perception.arrays import Array, kernel
 from pc_perception.classes import Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.parallel import Part, shared
@@ -128,8 +128,16 @@ class RollingCostmap:
             cells = np.full_like(self._cells, UNKNOWN)
             cells[new] = self._cells[old]
             self._cells = cells
-            lines, columns = np.divmod(np.flatnonzero(cells == LETHAL), across)
-            self._records[lines, columns] = self._records[lines + y, columns + x]
+            _roll_records(cells.ravel(), self._records.reshape(-1, 3), y * across + x)
+
+
+@kernel
+def _roll_records(cells: Array, records: Array, step: int) -> None:
+    """Give each lethal cell the record that lay `step` further on, before that is overwritten."""
+    for cell in range(len(cells)) if step > 0 else range(len(cells) - 1, -1, -1):
+        if cells[cell] == LETHAL:
+            for entry in range(records.shape[1]):
+                records[cell, entry] = records[cell + step, entry]
 
 
 def _shifted(affine: Affine, origin: Array) -> Affine:

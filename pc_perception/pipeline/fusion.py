@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pc_perception.arrays import Array, ceil_div, kernel
+from pc_perception.arrays import Array, ceil_div, inner_kernel
 from pc_perception.classes import GROUND_NAMES, THINGS, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.parallel import ALONE, Crew, Part, shared
@@ -142,7 +142,7 @@ def _fuse_shard(
         tallies[shard, 1] = contradicted
 
 
-@kernel
+@inner_kernel
 def _rows_of(shards: Array, shard: int) -> Array:
     rows = np.empty(len(shards) + 1, np.uint32)
     count = np.uint64(0)
@@ -152,7 +152,7 @@ def _rows_of(shards: Array, shard: int) -> Array:
     return rows[:count]
 
 
-@kernel
+@inner_kernel
 def _gather(
     slots: Array, scan: int, rows: Array, keys: Array, labels: Array, confidence: Array, sums: Array
 ) -> tuple[Array, Array, Array]:
@@ -192,7 +192,7 @@ def _gather(
     return owner, touched[:count], decay[:count]
 
 
-@kernel
+@inner_kernel
 def _exchange(votes: Array, touched: Array, decay: Array, sums: Array) -> Array:
     """Cast one vote in each voxel, however many points lie there. Put its past votes in `sums`.
 
@@ -212,7 +212,7 @@ def _exchange(votes: Array, touched: Array, decay: Array, sums: Array) -> Array:
     return totals
 
 
-@kernel
+@inner_kernel
 def _decide(
     rows: Array,
     owner: Array,

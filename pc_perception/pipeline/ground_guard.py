@@ -7,7 +7,7 @@ enough of a window has a plane of its own, so that a sidewalk does not stand abo
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inner_kernel, kernel
 from pc_perception.cloud.encoding import UNITS_PER_M
 from pc_perception.parallel import Part, shared
 from pc_perception.pipeline.hashing import EMPTY, cell_key, find_slot, new_table
@@ -99,7 +99,7 @@ def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
         room *= 8
 
 
-@kernel
+@inner_kernel
 def _find_tiles(cells: Array, layers: Array) -> tuple[Array, Array, Array]:
     """Each cell's tile, each tile's corner in metres, and the nine tiles of its layer around it."""
     table = new_table(len(cells))
@@ -128,7 +128,7 @@ def _find_tiles(cells: Array, layers: Array) -> tuple[Array, Array, Array]:
     return owner, places, around
 
 
-@kernel
+@inner_kernel
 def _fit(sums: Array, around: Array, planes: Array) -> None:
     """Fill each tile's height at its corner, two slopes, and its cells if they spread widely."""
     for tile in range(len(around)):
@@ -167,7 +167,7 @@ def _fit(sums: Array, around: Array, planes: Array) -> None:
         planes[tile, 3] = n if n >= _LEAST_CELLS and spread >= _LEAST_SPREAD_M2 else 0
 
 
-@kernel
+@inner_kernel
 def _surface(cells: Array, layers: Array, counted: Array, surface: Array) -> None:
     """Fill, for each cell: the ground's height under its lowest point, slopes and support."""
     owner, places, around = _find_tiles(cells, layers)

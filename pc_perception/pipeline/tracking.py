@@ -29,6 +29,8 @@ _YOUTH_M = 0.8
 _VOTE_DECAY = 0.7
 # Columns of a sighting. The outline's eight numbers follow.
 _TIME, _X, _Y, _OUTLINE = range(4)
+# A track's place and velocity, when it was seen, and its length, kind, points and age.
+_SUMMARY_WIDTH = 9
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,6 @@ class _Track:
         self.kind = int(self._votes.argmax())
         self.seen_s = time_s
         self.source = source
-        self._points = float(found.starts[row + 1] - found.starts[row])
         estimate = _walking_velocity if self.kind == PERSON_KIND else _rigid_velocity
         self.latest = TrackedObject(
             self._number,
@@ -81,20 +82,13 @@ class _Track:
             estimate(np.array(self._sightings)),
             time_s - self._born_s,
         )
-
-    def expectation(self, time_s: float) -> tuple[float, ...]:
-        """Where it should be now, how far off it may be, its length, kind, points and age."""
-        elapsed = max(time_s - self.seen_s, 0.0)
-        x, y, _ = self.latest.centre + self.latest.velocity * elapsed
-        is_new = self.latest.age_s < _SHORTEST_BASELINE_S
-        doubt = _FASTEST[self.kind] * min(elapsed, _SHORTEST_BASELINE_S) if is_new else elapsed
-        return (
-            x,
-            y,
-            _GATE_M + doubt,
-            self.latest.size[0],
+        self.summary = (
+            *self.latest.centre[:2].tolist(),
+            *self.latest.velocity[:2].tolist(),
+            time_s,
+            float(self.latest.size[0]),
             self.kind,
-            self._points,
+            float(found.starts[row + 1] - found.starts[row]),
             self.latest.age_s,
         )
 
@@ -109,8 +103,10 @@ class Tracker:
     def update(self, found: Detections, time_s: float, source: object) -> list[TrackedObject]:
         """This cloud's things in its order, and then those that other inputs have just seen."""
         tracks = [track for track in self._tracks if abs(time_s - track.seen_s) < _COASTS_S]
-        expected = np.array([track.expectation(time_s) for track in tracks]).reshape(-1, 7)
-        matches = _match(expected, found.centres, found.sizes, found.kinds, np.diff(found.starts))
+        summaries = np.array([track.summary for track in tracks]).reshape(-1, _SUMMARY_WIDTH)
+        matches = _match(
+            summaries, float(time_s), found.centres, found.sizes, found.kinds, np.diff(found.starts)
+        )
         times = np.full(len(found), time_s)
         outlines = found.outlines.reshape(len(found), 2 * len(OUTLINE_AXES))
         sightings = np.column_stack([times, found.centroids[:, :2], outlines])
@@ -126,11 +122,19 @@ class Tracker:
 
 
 @kernel
-def _match(expected: Array, centres: Array, sizes: Array, kinds: Array, counts: Array) -> Array:
+def _match(
+    summaries: Array, time_s: float, centres: Array, sizes: Array, kinds: Array, counts: Array
+) -> Array:
     """Each detection's track or -1, the closest pairs first."""
     pairs = []
-    for track in range(len(expected)):
-        x, y, gate, length, kind, count, age_s = expected[track]
+    for track in range(len(summaries)):
+        x, y, vx, vy, seen_s, length, kind, count, age_s = summaries[track]
+        elapsed = max(time_s - seen_s, 0.0)
+        x += vx * elapsed
+        y += vy * elapsed
+        is_new = age_s < _SHORTEST_BASELINE_S
+        doubt = _FASTEST[int(kind)] * min(elapsed, _SHORTEST_BASELINE_S) if is_new else elapsed
+        gate = _GATE_M + doubt
         for row in range(len(centres)):
             apart = np.hypot(centres[row, 0] - x, centres[row, 1] - y)
             # A box's centre moves as more or less of the thing comes into view.
@@ -143,7 +147,7 @@ def _match(expected: Array, centres: Array, sizes: Array, kinds: Array, counts: 
                 pairs.append((cost + growth + change + youth, track, row))
     pairs.sort()
     matches = np.full(len(centres), -1)
-    is_taken = np.zeros(len(expected), np.bool_)
+    is_taken = np.zeros(len(summaries), np.bool_)
     for _, track, row in pairs:
         if matches[row] < 0 and not is_taken[track]:
             matches[row] = track

@@ -14,6 +14,8 @@ from pc_perception.runtime.probe import probe_cloud
 from pc_perception.segmenter import BaseSegmenter
 
 _POINTS = 3000
+# Side by side, this many made-up clouds fill the buffers as a 64-beam scan does.
+_COPIES = 4
 
 
 def warm_up(segmenter: BaseSegmenter) -> None:
@@ -26,6 +28,9 @@ def warm_up(segmenter: BaseSegmenter) -> None:
     frame = pipeline.process(cloud[:, :3], cloud[:, 3], pose=np.eye(4))
     frame.kept("guarded")
     _ = frame.costmap
+    if not segmenter.isolated:
+        large = probe_cloud(_COPIES)
+        segmenter.segment(large[:, :3], large[:, 3])
 
     # People and other things, whatever the model has made of this cloud.
     things = Classes(THINGS, STREET.colours[: len(THINGS)])

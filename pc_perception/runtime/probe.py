@@ -9,12 +9,13 @@ _GROUND_Z_M = -1.5
 _REACH_M = 25.0
 # Half sizes in metres, of things like a wall, a car, a pole, a person and a bush.
 _SHAPES = ((8, 0.02, 2.5), (2.2, 0.9, 0.75), (0.06, 0.06, 2), (0.2, 0.25, 0.85), (1.2, 1.2, 1.0))
+_APART_M = 100.0
 _THINGS = 30
 _POINTS_PER_THING = 400
 
 
-def probe_cloud() -> Array:
-    """(N, 4) float32 x, y, z and intensity, shuffled: level ground with things standing on it."""
+def probe_cloud(copies: int = 1) -> Array:
+    """(N, 4) float32 x, y, z and intensity: level ground with things on it, so many times over."""
     rng = np.random.default_rng(0)
     ground = rng.normal(
         (0, 0, _GROUND_Z_M), (_REACH_M / 3, _REACH_M / 3, 0.01), (_GROUND_POINTS, 3)
@@ -26,4 +27,6 @@ def probe_cloud() -> Array:
         surface = np.clip(rng.normal(0, 1, (_POINTS_PER_THING, 3)), -1, 1)
         parts.append(centre + half * surface)
     xyz = rng.permutation(np.concatenate(parts))
-    return np.column_stack([xyz, rng.random(len(xyz))]).astype(np.float32)
+    cloud = np.column_stack([xyz, rng.random(len(xyz))])
+    shifts = np.arange(copies)[:, None, None] * np.array([_APART_M, 0, 0, 0])
+    return (cloud + shifts).reshape(-1, 4).astype(np.float32)

@@ -34,7 +34,7 @@ def test_doctor_reports_each_back_end(cli):
 
 
 def test_the_benchmark_times_each_stage(cli, plain, monkeypatch):
-    monkeypatch.setattr("pc_perception.cli.benchmark.SIMULATED", {})
+    monkeypatch.setattr("pc_perception.benchmark.cases.SIMULATED", {})
     plain.tofile("scan.bin")
     quick = [name for name in INTERFACES if name not in ("start", "train", "map")]
     arguments = ("--runs", 3, "--threads", 1, "--json", "out.json", "--only", *quick)

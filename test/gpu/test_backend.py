@@ -31,7 +31,7 @@ def cache(trt, driver, tmp_path_factory):
         patch.setenv("PC_PERCEPTION_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
         if driver:  # fibres are slow
             whole = loading.probe_cloud
-            patch.setattr(loading, "probe_cloud", lambda: whole()[::16])
+            patch.setattr(loading, "probe_cloud", lambda copies=1: whole(copies)[::16])
         yield folder
 
 

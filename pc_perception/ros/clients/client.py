@@ -39,10 +39,16 @@ def stamped_message(records: Array, time_ns: int, frame: str = "lidar", height: 
 
 
 @contextmanager
-def node_process(namespace: str, settings: dict[str, Any], **options: Any) -> Iterator[Any]:
-    """Run `segment_node` in a process of its own, and stop it with Ctrl-C's signal."""
+def node_process(
+    namespace: str, settings: dict[str, Any], *, quiet: bool = False, **options: Any
+) -> Iterator[Any]:
+    """Run `segment_node` in a process of its own, and stop it with Ctrl-C's signal.
+
+    A `quiet` one logs only errors.
+    """
     command = [sys.executable, "-m", "pc_perception.ros.segment_node", "--ros-args"]
     command += ["-r", f"__ns:={namespace}"]
+    command += ["--log-level", "error"] if quiet else []
     for name, value in settings.items():
         if value is not None:
             command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
@@ -130,11 +136,13 @@ def _qos(reliable: bool) -> Any:
 
 
 @contextmanager
-def private_node(settings: dict[str, Any]) -> Iterator[tuple[Client, str, str]]:
+def private_node(
+    settings: dict[str, Any], *, quiet: bool = False
+) -> Iterator[tuple[Client, str, str]]:
     """A client of a new node on loopback, with that node's input and labelled topics."""
     confine_to_loopback()
     namespace = f"/pc_perception_{os.getpid()}"
-    with node_process(namespace, settings) as process:
+    with node_process(namespace, settings, quiet=quiet) as process:
         client = Client()
         client.process = process
         try:

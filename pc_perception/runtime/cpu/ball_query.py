@@ -6,7 +6,7 @@ divided by the greatest such sum in the voxel's own block.
 
 import numpy as np
 
-from pc_perception.arrays import Array, inlined, kernel
+from pc_perception.arrays import Array, inlined, inner_kernel
 from pc_perception.parallel import Part, shared
 from pc_perception.runtime.cpu.simd import (
     count_bits,
@@ -75,7 +75,7 @@ def ball_query(space: Workspace, tiles: Tiles, level: int) -> Graph:
     return Graph(starts, neighbours, offsets)
 
 
-@kernel
+@inner_kernel
 def _blocks_of(blocks: Array, part: Part) -> range:
     """Those that start within a part."""
     return range(np.searchsorted(blocks, part.start), np.searchsorted(blocks, part.end))

@@ -7,7 +7,7 @@ and ReLU take as long as its products.
 import numba
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inner_kernel
 from pc_perception.parallel import Crew, Part, shared
 from pc_perception.runtime.cpu.layers import Layer, layers_of
 from pc_perception.runtime.cpu.simd import floats_at, load16, maximum, multiply_add, store
@@ -78,7 +78,7 @@ def _panels(weights: Array, bias: Array) -> list[Array]:
     return np.hsplit(whole, whole.shape[1] // CHANNEL_STEP)
 
 
-@kernel
+@inner_kernel
 def _multiply(
     source: Array, panels: Array, residual: Array, floor: np.float32, result: Array
 ) -> None:
@@ -118,7 +118,7 @@ def _multiply(
             store(result, f, column, maximum(sum_f, floor))
 
 
-@kernel
+@inner_kernel
 def _copy(source: Array, floor: np.float32, result: Array) -> None:
     whole = result.shape[1] - result.shape[1] % CHANNEL_STEP
     for row in range(len(result)):
@@ -128,7 +128,7 @@ def _copy(source: Array, floor: np.float32, result: Array) -> None:
             result[row, column] = max(source[row, column], floor)
 
 
-@kernel
+@inner_kernel
 def _strip(starts: Array, widths: Array, tensor: int, rows: int) -> Array:
     return numba.carray(floats_at(starts[tensor]), (rows * (tensor != _NONE), widths[tensor]))
 

@@ -28,7 +28,6 @@ from pc_perception.runtime.probe import probe_cloud
 MIN_AGREEMENT = {"fp32": 0.998, "fp16": 0.99}
 # Side by side, this many made-up clouds have more voxels than an engine takes at once.
 LARGE_PROBE_COPIES = 5
-_PROBE_APART_M = np.array([100, 0, 0, 0], np.float32)
 _logger = logging.getLogger(__name__)
 
 
@@ -88,12 +87,10 @@ def compare_with_cpu(model: Model, executor: Executor) -> tuple[float, float]:
 
     Each is the worse of a small cloud's and of one that is run in pieces.
     """
-    small = probe_cloud()
-    copies = range(1 if model.plan.isolated else LARGE_PROBE_COPIES)
-    large = np.concatenate([small + k * _PROBE_APART_M for k in copies])
+    clouds = map(probe_cloud, [1] if model.plan.isolated else [1, LARGE_PROBE_COPIES])
     reference = Executor(model.plan, CpuBackend(1))
     try:
-        same, apart = zip(*(_compare(c, executor, reference) for c in (small, large)), strict=True)
+        same, apart = zip(*(_compare(c, executor, reference) for c in clouds), strict=True)
     finally:
         reference.close()
     return min(same), float(np.max(apart))

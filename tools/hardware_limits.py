@@ -1,12 +1,13 @@
-"""How near the CPU back end comes to what the hardware can do."""
+"""How near the CPU back end comes to what the hardware can do: `hardware_limits.py [SCANS]`."""
 
+import sys
 import time
 from collections.abc import Callable
 
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.benchmark.measuring import Figures, Trial, medians, memory_mb
+from pc_perception.benchmark.measuring import Trial, medians
 from pc_perception.cloud.encoding import encode
 from pc_perception.cloud.fields import xyz_of
 from pc_perception.runtime.cpu.ball_query import ball_query
@@ -40,13 +41,13 @@ def _best_seconds(space: Workspace, work: Callable[[int, int, int], object]) -> 
     return min(times)
 
 
-def hardware_limits(trial: Trial) -> Figures:
+def hardware_limits(trial: Trial) -> dict[str, float]:
     """Dense stages against the cores' multiply-add rate, and diffConv against a memory copy's.
 
     Traffic counts each tensor and edge list once for each pass that reads or writes it.
     """
     scan = trial.scans()[0]
-    with Segmenter(trial.settings["model"], "cpu", threads=trial.settings["threads"]) as segmenter:
+    with Segmenter(backend="cpu") as segmenter:
         stages = [segmenter.segment_records(scan).stage_ms for _ in range(1 + min(trial.runs, 30))][
             1:
         ]
@@ -62,18 +63,22 @@ def hardware_limits(trial: Trial) -> Figures:
             traffic += 2 * edges * (4 + 16 + 4) + 4 * rows * sum(
                 plan.widths[n] for n in (step.inputs[1], *step.outputs)
             )
-    peak_mb, (source, target) = memory_mb(), np.ones((2, _COPY_BYTES), np.uint8)
+    source, target = np.ones((2, _COPY_BYTES), np.uint8)
     multiplying = _best_seconds(
         space, lambda *_: _multiply(np.full((6, 16), 0.5, np.float32), _ROUNDS)
     )
     copying = _best_seconds(
         space, lambda _, start, end: np.copyto(target[start:end], source[start:end])
     )
-    notes = {
+    return {
         "dense_gflop": operations / 1e9,
         "dense_gflops": operations / stage_ms["dense"] / 1e6,
         "peak_gflops": space.threads * _ROUNDS * 5 * 16 * 2 / multiplying / 1e9,
         "diffconv_gb_s": traffic / stage_ms["diffconv"] / 1e6,
         "memory_gb_s": 2 * _COPY_BYTES / copying / 1e9,
     }
-    return Figures([sum(timing.values()) for timing in stages], peak_mb, notes)
+
+
+if __name__ == "__main__":
+    for name, value in hardware_limits(Trial(next(iter(sys.argv[1:]), "64 beams"), {}, 30)).items():
+        print(f"{name:<16}{value:8.2f}")

@@ -1,6 +1,7 @@
 # The last stage of the starting model for commercial use. It sees the simulator and nothing else.
 format_version: 2
 start_from: simulated
+remember: 0  # its own data is at hand
 train:
   - simulated: 100000
     places: {street: 34, city: 12, country: 13, plaza: 4, yard: 5, car_park: 2, park: 5, rough: 2,

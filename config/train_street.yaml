@@ -1,6 +1,7 @@
 # The last stage of the default model. PC_PERCEPTION_DATA names the folder with train/ and val/.
 format_version: 2
 start_from: street
+remember: 0  # its own data is at hand
 train:
   - {path: $PC_PERCEPTION_DATA/train/semantickitti, class_map: semantickitti, weight: 0.21}
   - {path: $PC_PERCEPTION_DATA/train/kitti_extra, class_map: kitti_extra, weight: 0.24}

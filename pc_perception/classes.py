@@ -69,5 +69,7 @@ PAVING = ("road", "sidewalk", "floor")
 GROUND = (*PAVING, "terrain")
 # What can come and go, and is reported as objects.
 THINGS = ("person", "vehicle", "cycle", "object")
+# What `static` and a map leave out.
+MOVING = ("vehicle", "cycle", "person")
 # What counts as ground in any model, users' own included.
 GROUND_NAMES = (*GROUND, "ground")

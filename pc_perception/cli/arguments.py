@@ -195,6 +195,11 @@ def _map(commands: Any) -> None:
         metavar="CLASS",
         help="for Nav2's mask; road and terrain by default",
     )
+    parser.add_argument(
+        "--for-training",
+        action="store_true",
+        help="also write a config that fine-tunes on the drive, once the map is corrected",
+    )
     _model_options(parser)
 
 
@@ -243,6 +248,13 @@ def _pick(commands: Any) -> None:
     _input_options(parser, "a bag or a folder of scans")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a new folder")
     parser.add_argument("-n", "--count", type=_count, default=10)
+    parser.add_argument(
+        "--layout",
+        choices=("ply", "semantickitti"),
+        default="ply",
+        help="for CloudCompare, or with poses for point_labeler",
+    )
+    _pose_options(parser, None)
     _model_options(parser)
 
 

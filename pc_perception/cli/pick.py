@@ -8,6 +8,7 @@ from pc_perception.errors import FileError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.clouds import open_clouds
 from pc_perception.labelling.picking import pick_frames
+from pc_perception.mapping.odometry import with_poses_found
 from pc_perception.segmenter import Segmenter
 
 
@@ -17,8 +18,12 @@ def run(options: Namespace) -> None:
         raise FileError(f"{options.output} exists: choose a new folder")
     with ExitStack() as stack, Segmenter(**model_settings(options)) as segmenter:
         clouds = open_clouds(options.input, input_options(options), stack)
+        settings = input_settings(options)
+        if options.layout == "semantickitti":
+            clouds = with_poses_found(clouds, segmenter, settings)[0]
         with atomic_output(options.output) as staged:
-            names = pick_frames(segmenter, input_settings(options), clouds, options.count, staged)
-    print(f"wrote {len(names)} model-labelled frames to {options.output / 'frames'}")
-    print("labels:", ", ".join(f"{k} {name}" for k, name in enumerate(segmenter.class_names)))
+            names = pick_frames(segmenter, settings, clouds, options.count, staged, options.layout)
+    print(f"wrote {len(names)} model-labelled frames to {options.output}")
+    if options.layout == "ply":
+        print("labels:", ", ".join(f"{k} {name}" for k, name in enumerate(segmenter.class_names)))
     print(f"correct their labels, then run: pc-perception train {options.output / 'train.yaml'}")

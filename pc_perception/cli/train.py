@@ -4,20 +4,15 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from pc_perception.evaluation.evaluator import Evaluator
-from pc_perception.evaluation.scoring import score
 from pc_perception.evaluation.tables import render
-from pc_perception.pipeline import InputSettings
 from pc_perception.segmenter import BaseSegmenter, Segmenter
 from pc_perception.training.block_batches import shapes_of
 from pc_perception.training.checkpoint import Checkpoint
+from pc_perception.training.comparison import report
 from pc_perception.training.config import TrainingConfig
 from pc_perception.training.shape_scores import score_shapes
-from pc_perception.training.sources import Corpus
 from pc_perception.training.torch_segmenter import TorchSegmenter
 from pc_perception.training.trainer import Trainer
-
-_VALIDATION_SCANS = 200
 
 
 def run(options: Namespace) -> None:
@@ -31,21 +26,16 @@ def run(options: Namespace) -> None:
         if trainer.validation is None:
             for source in config.validation:
                 _print(source.path, score_shapes(Checkpoint.load(model), shapes_of(source)))
-        elif model.suffix == ".pt":
-            _print_scores(TorchSegmenter(Checkpoint.load(model)), trainer.validation)
         else:
-            with Segmenter(model, threads=options.threads) as segmenter:
-                _print_scores(segmenter, trainer.validation)
+            with _opened(model, options.threads) as new:
+                print(report([trainer.start, new] if trainer.start else [new], trainer.validation))
         print(f"model: {model}\ncurves: {folder / 'curves.html'}")
 
 
-def _print_scores(segmenter: BaseSegmenter, corpus: Corpus) -> None:
-    for index, class_map in enumerate(corpus.class_maps):
-        evaluator = Evaluator(corpus.classes, class_map)
-        frames = [corpus.frames[index][k] for k in corpus.survey(index, _VALIDATION_SCANS)]
-        score(segmenter, InputSettings(), (frame.load() for frame in frames), evaluator)
-        confusion = evaluator.confusion
-        _print(corpus.sources[index].path, confusion.iou | {"mIoU": confusion.miou})
+def _opened(model: Path, threads: int | None) -> BaseSegmenter:
+    if model.suffix == ".pt":
+        return TorchSegmenter(Checkpoint.load(model))
+    return Segmenter(model, threads=threads)
 
 
 def _print(path: str | None, scores: dict[str, float]) -> None:

@@ -1,6 +1,7 @@
 """Labelled data sets: lists their scans, and loads one at a time."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import numpy as np
 
 from pc_perception.arrays import Array
 from pc_perception.cloud.fields import NO_FIELD, column, find_field
-from pc_perception.cloud.location import Location
+from pc_perception.cloud.location import Frames, Location
 from pc_perception.cloud.records import before_labelling
 from pc_perception.cloud.scan import Cloud
 from pc_perception.errors import FileError
@@ -64,12 +65,8 @@ def labelled_frames(
 ) -> list[Frame]:
     """The labelled scans of a bag, file or folder. The patterns match paths from the right."""
     if is_bag(root):
-        bag = stack.enter_context(Bag(root))
-        clouds = BagClouds(bag, options.topic, options.frames)
-        return [
-            Frame(c.name, partial(_load_message, clouds, c.time_ns, c.location, field, root))
-            for c in clouds
-        ]
+        bag = _BagAtRandom(root, options, stack)
+        return [bag.frame(cloud, field) for cloud in open_clouds(root, options, stack)]
     if not root.exists():
         raise FileError(f"cannot read {root}: No such file or directory")
     lidarseg = _lidarseg_files(root)
@@ -86,6 +83,27 @@ def labelled_frames(
     if not frames:
         raise FileError(f"{root} holds no labelled scans")
     return frames
+
+
+def posed_frames(root: Path, options: InputOptions, stack: ExitStack) -> list[Frame]:
+    """Those clouds of a drive that have a pose, without labels."""
+    clouds = (cloud for cloud in open_clouds(root, options, stack) if cloud.location.is_fixed)
+    if is_bag(root):
+        bag = _BagAtRandom(root, options, stack)
+        frames = [bag.frame(cloud, NO_FIELD) for cloud in clouds]
+    else:
+        folder = root if root.is_dir() else root.parent
+        frames = [
+            Frame(c.name, partial(_load_posed, folder / c.name, options, c.location))
+            for c in clouds
+        ]
+    if not frames:
+        raise FileError(f"no cloud of {root} has a pose: give the source its `poses`")
+    return frames
+
+
+def _load_posed(path: Path, options: InputOptions, location: Location) -> Cloud:
+    return replace(file_cloud(path, options), location=location)
 
 
 def _label_file(scan: Path) -> Path | None:
@@ -149,12 +167,25 @@ def _load_file(
         return _with_ids(cloud, field, options, labels)
 
 
-def _load_message(
-    clouds: BagClouds, time_ns: int, location: Location, field: str | None, path: Path
-) -> Cloud:
-    cloud = replace(clouds.cloud_at(time_ns), location=location)
-    with reading(path):
-        return _with_ids(cloud, field, InputOptions())
+class _BagAtRandom:
+    """Each process opens the bag for itself, since forked ones would share a file offset."""
+
+    def __init__(self, path: Path, options: InputOptions, stack: ExitStack) -> None:
+        self._path = path
+        self._topic = options.topic
+        self._stack = stack
+        self._by_process: dict[int, BagClouds] = {}
+
+    def frame(self, cloud: Cloud, field: str | None) -> Frame:
+        return Frame(cloud.name, partial(self._load, cloud.time_ns, cloud.location, field))
+
+    def _load(self, time_ns: int, location: Location, field: str | None) -> Cloud:
+        if os.getpid() not in self._by_process:
+            bag = self._stack.enter_context(Bag(self._path))
+            self._by_process[os.getpid()] = BagClouds(bag, self._topic, Frames(base=""))
+        cloud = replace(self._by_process[os.getpid()].cloud_at(time_ns), location=location)
+        with reading(self._path):
+            return _with_ids(cloud, field, InputOptions())
 
 
 def labelled_clouds(

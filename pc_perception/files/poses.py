@@ -34,12 +34,21 @@ def with_poses(clouds: Iterable[Cloud], count: int, path: Path) -> Iterator[Clou
         elif len(table) != count:
             raise FileError(f"{path} has {len(table)} poses for {count} clouds")
         else:
-            # A bag's clouds are named by their place, which counts the malformed ones too.
-            line = table[index if cloud.from_file else int(cloud.name)]
+            line = table[line_of(cloud, index)]
             pose = matrix_of(line[1:]) if is_tum else _whole(line)
             pose = np.linalg.inv(from_sensor) @ pose @ from_sensor
         with reading(path):
             yield cloud if pose is None else replace(cloud, location=Location.of_pose(pose))
+
+
+def line_of(cloud: Cloud, index: int) -> int:
+    """Of an input's `index`th cloud. A bag's are named by a count that has the malformed too."""
+    return index if cloud.from_file else int(cloud.name)
+
+
+def write_poses(path: Path, poses: Array) -> None:
+    """(n, 4, 4) matrices, in KITTI's format."""
+    np.savetxt(path, poses[:, :3].reshape(-1, _KITTI_COLUMNS), "%.15g")
 
 
 def _whole(rows: Array) -> Array:

@@ -4,20 +4,18 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from ruamel.yaml import YAML
 from tqdm import tqdm
 
 from pc_perception.arrays import Array
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.cloud.fields import intensity_of, xyz_of
-from pc_perception.cloud.records import from_columns
-from pc_perception.cloud.scan import Cloud, Scan
+from pc_perception.cloud.scan import Cloud
 from pc_perception.errors import FileError
-from pc_perception.files import ply
 from pc_perception.files.clouds import Clouds
+from pc_perception.labelling.adapting import write_config
+from pc_perception.labelling.layouts import LAYOUTS, PickedFrame
 from pc_perception.pipeline import InputSettings, Pipeline
 from pc_perception.pipeline.findings import Findings
-from pc_perception.resources import SHARE
 from pc_perception.segmenter import Segmenter
 
 _CANDIDATES = 300
@@ -25,46 +23,48 @@ _logger = logging.getLogger(__name__)
 
 
 def pick_frames(
-    segmenter: Segmenter, settings: InputSettings, clouds: Clouds, count: int, folder: Path
+    segmenter: Segmenter,
+    settings: InputSettings,
+    clouds: Clouds,
+    count: int,
+    folder: Path,
+    layout: str = "ply",
 ) -> list[str]:
-    """Fill a new folder with frames/*.ply and a config that fine-tunes on them."""
-    pipeline = Pipeline(segmenter, **settings.model_dump())
+    """Fill a new folder with frames, and a config that fine-tunes on them."""
+    pipeline = Pipeline(segmenter, **settings.model_copy(update={"fuse": False}).model_dump())
     findings = Findings()
     stride = max(len(clouds) // max(_CANDIDATES, count), 1)
     described = {}
     for index, cloud in enumerate(tqdm(clouds, unit="cloud", leave=False)):
         if index % stride == 0:
-            xyz, _, labels = _levelled(pipeline, cloud, findings)
-            if len(xyz):
-                described[index] = _describe(xyz, labels, len(segmenter.class_names))
+            frame = _picked(pipeline, cloud, index, findings)
+            if len(frame.xyz):
+                described[index] = _describe(frame.xyz, frame.labels, len(segmenter.class_names))
     if not described:
         raise FileError("no cloud has a valid point")
     chosen = {list(described)[k] for k in _spread(np.array(list(described.values())), count)}
-    (folder / "frames").mkdir(parents=True)
+    writer = LAYOUTS[layout](folder, segmenter.classes)
     names = []
-    colours = np.array(segmenter.classes.colours, np.uint8)
     for index, cloud in enumerate(clouds):
         if index in chosen:
-            xyz, intensity, labels = _levelled(pipeline, cloud, findings)
-            columns = dict(zip("xyz", xyz.T, strict=True))
-            columns |= zip(("red", "green", "blue"), colours[labels].T, strict=True)
-            # CloudCompare loads properties with this prefix as scalar fields, and saves them so.
-            columns |= {"scalar_intensity": intensity, "scalar_label": labels.astype(np.float32)}
-            names.append(f"{index:06d}.ply")
-            ply.write(folder / "frames" / names[-1], Scan(from_columns(columns)))
-    _write_config(segmenter, folder / "train.yaml")
+            frame = _picked(pipeline, cloud, index, findings)
+            writer.add(frame)
+            names.append(frame.name)
+    write_config(folder / "train.yaml", segmenter, writer.finish(), len(names))
     _logger.info("%s", findings.levelling)
     return names
 
 
-def _levelled(pipeline: Pipeline, cloud: Cloud, findings: Findings) -> tuple[Array, Array, Array]:
-    """The valid points in metres with z up, their intensities and their labels."""
+def _picked(pipeline: Pipeline, cloud: Cloud, index: int, findings: Findings) -> PickedFrame:
     frame = findings.note(pipeline.process_cloud(cloud), cloud.name)
     records = cloud.scan.records
     valid = frame.labels != INVALID_LABEL
     intensity = intensity_of(records, pipeline.settings.intensity_field)
     levels = np.zeros(valid.sum()) if intensity is None else intensity[valid]
-    return frame.levelled(xyz_of(records)[valid]), levels.astype(np.float32), frame.labels[valid]
+    pose = np.eye(4) if cloud.location.matrix is None else cloud.location.matrix.copy()
+    pose[:3, :3] = pose[:3, :3] @ frame.up.rotation.T
+    xyz = frame.levelled(xyz_of(records)[valid])
+    return PickedFrame(f"{index:06d}", xyz, levels.astype(np.float32), frame.labels[valid], pose)
 
 
 def _describe(xyz: Array, labels: Array, classes: int) -> Array:
@@ -84,23 +84,3 @@ def _spread(descriptions: Array, count: int) -> list[int]:
         distance[chosen] = -1
         chosen.append(int(distance.argmax()))
     return chosen
-
-
-def _write_config(segmenter: Segmenter, path: Path) -> None:
-    classes, writer = segmenter.classes, YAML()
-    writer.default_flow_style = None
-    weights = segmenter.model.path.with_suffix(".pt")
-    config = {
-        "format_version": 2,
-        "start_from": weights.stem if weights.is_relative_to(SHARE) else str(weights.resolve()),
-        "classes": dict(zip(classes.names, map(list, classes.colours), strict=True)),
-        "train": [{"path": "frames"}],
-        "steps": 1500,
-        "minutes": 8,
-        "learning_rate": 0.002,
-    }
-    with path.open("w", encoding="utf-8") as file:
-        file.write(
-            "# A label is its class's place in `classes`, from 0. Add your own at the end.\n"
-        )
-        writer.dump(config, file)

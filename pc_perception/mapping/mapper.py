@@ -1,8 +1,6 @@
 """From a drive's clouds to the files of its map."""
 
-import itertools
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,24 +10,21 @@ from tqdm import tqdm
 from pc_perception.classes import Classes
 from pc_perception.cloud.fields import intensity_of
 from pc_perception.cloud.records import from_columns, label_records
-from pc_perception.cloud.scan import Cloud, Scan
+from pc_perception.cloud.scan import Scan
 from pc_perception.errors import FileError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.clouds import Clouds
+from pc_perception.files.table import FLOAT32_REACH_M
 from pc_perception.labelling.outputs import write_labelled, writing
 from pc_perception.mapping.nav2 import nav2_files, write_nav2
-from pc_perception.mapping.odometry import with_estimated_poses
 from pc_perception.mapping.voxels import MapPoints, VoxelMap
 from pc_perception.pipeline import InputSettings, Pipeline
 from pc_perception.pipeline.findings import Findings
 from pc_perception.segmenter import Segmenter
 
-_CLOUD_SUFFIXES = (".pcd", ".ply", ".las", ".laz", ".png")
+EDITABLE_SUFFIXES = (".pcd", ".ply", ".las", ".laz")
+_CLOUD_SUFFIXES = (*EDITABLE_SUFFIXES, ".png")
 _NAV2_SUFFIXES = (".yaml", ".yml")
-# A drive in which none of so many clouds has a pose is taken to have none.
-_CLOUDS_TO_WAIT_FOR_POSES = 50
-# Within this, float32 holds a millimetre.
-_FLOAT32_REACH_M = 8192
 _logger = logging.getLogger(__name__)
 
 
@@ -52,15 +47,11 @@ def files_of(path: Path) -> list[Path]:
 def gather(
     segmenter: Segmenter, settings: InputSettings, clouds: Clouds, voxel_m: float
 ) -> tuple[MapPoints, Findings]:
-    """Clouds that have no pose are left out, unless none has one. Then the poses are estimated."""
+    """Clouds that have no pose are left out."""
     pipeline = Pipeline(segmenter, **settings.model_dump())
-    posed: Iterable[Cloud] = clouds
-    first = itertools.islice(clouds, _CLOUDS_TO_WAIT_FOR_POSES)
-    if not any(cloud.location.is_fixed for cloud in first):
-        posed = with_estimated_poses(clouds, Pipeline(segmenter, **settings.model_dump()))
     voxels = VoxelMap(segmenter.classes, voxel_m)
     findings = Findings()
-    for cloud in tqdm(posed, total=len(clouds), unit="cloud", leave=False):
+    for cloud in tqdm(clouds, unit="cloud", leave=False):
         frame = pipeline.process_cloud(cloud) if cloud.location.is_fixed else None
         if frame and frame.cloud.anchor.is_fixed:
             findings.note(frame, cloud.name)
@@ -80,7 +71,7 @@ def write_map(path: Path, points: MapPoints, classes: Classes, settings: MapSett
             grid = (settings.keep_out, settings.voxel_m, settings.robot_height_m)
             write_nav2(path, points, classes, *grid)
             return
-        is_local = np.abs(points.xyz).max() < _FLOAT32_REACH_M
+        is_local = np.abs(points.xyz).max() < FLOAT32_REACH_M
         xyz = points.xyz.astype(np.float32 if is_local else np.float64)
         records = from_columns(
             dict(zip("xyz", xyz.T, strict=True)) | {"intensity": points.intensity}

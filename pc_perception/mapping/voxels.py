@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.classes import THINGS, Classes
+from pc_perception.classes import MOVING, THINGS, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.pipeline import Frame
-from pc_perception.pipeline.filters import PRESETS, STATIC
 from pc_perception.pipeline.hashing import EMPTY, cell_key, find_slot, new_table
 
 _FIRST_ROOM = 1 << 16
@@ -68,7 +67,7 @@ class VoxelMap:
         )
 
     def _moving_classes(self) -> list[str]:
-        return self._classes.known(PRESETS[STATIC].drop or ())
+        return self._classes.known(MOVING)
 
     def _make_room(self, needed: int) -> None:
         if needed > len(self._xyz):

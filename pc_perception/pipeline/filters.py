@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.classes import GROUND_NAMES, THINGS, Classes
+from pc_perception.classes import GROUND_NAMES, MOVING, THINGS, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.errors import ConfigError
 from pc_perception.pipeline.ground_guard import stands_above_ground
@@ -82,7 +82,7 @@ def _reaches(labels: Array, confidence: Array, least: Array) -> Array:
 STATIC = "static"
 OBSTACLES = "obstacles"
 PRESETS = {
-    STATIC: Filter(drop=["vehicle", "cycle", "person"], whole_objects=True),
+    STATIC: Filter(drop=list(MOVING), whole_objects=True),
     OBSTACLES: Filter(drop=list(GROUND_NAMES), min_confidence=0.35, ground_height_m=0.07),
 }
 

@@ -38,7 +38,9 @@ def with_strays(points: Points, rng: Generator) -> Points:
     count = int(len(points) * rng.uniform(0, _MOST_STRAYS))
     xyz = rng.uniform(points.xyz.min(axis=0) - 2, points.xyz.max(axis=0) + 2, (count, 3))
     rank = rng.choice(points.rank, count)
-    return Points.join([points, Points(xyz.astype(np.float32), rank, np.zeros(count, np.int64))])
+    return Points.join(
+        [points, Points.given(xyz.astype(np.float32), rank, np.zeros(count, np.int64))]
+    )
 
 
 def with_ghosts(points: Points, classes: Classes, rng: Generator) -> Points:

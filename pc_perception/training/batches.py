@@ -7,7 +7,6 @@ from numpy.random import Generator
 from torch.utils.data import Dataset
 
 from pc_perception.arrays import Array
-from pc_perception.cloud.encoding import INVALID, encode
 from pc_perception.errors import ConfigError
 from pc_perception.nn.geometry import Geometry
 from pc_perception.nn.switches import Switches
@@ -30,6 +29,10 @@ _FEW_POINTS = 200
 # only while it is in use.
 _SCENES_IN_USE = 250
 _DRAWS_PER_SCENE = 12
+# Likewise the scans of a short run that a model has to label first. The window is then scattered
+# over the drive, by a stride that shares no factor with its length.
+_SCANS_IN_USE = 60
+_PRIME_STRIDE = 1_000_003
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Batch:
     geometry: Geometry | Blocks
     rows: Array
     class_sets: Array
+    roles: Array | None = None
 
 
 def source_odds(sources: list[Source]) -> Array:
@@ -68,25 +72,25 @@ class Batches(Dataset[Batch]):
         for _ in range(100):
             sectors = [self._sector(index, place, rng) for place in range(self._settings.sectors)]
             points = Points.join(sectors)
-            encoded = encode(points.xyz)
-            encoded[:, 3] = np.where(
-                encoded[:, 3] == INVALID, INVALID, points.rank.astype(np.int32)
-            )
-            geometry = Geometry.of(encoded, self._switches)
+            geometry = Geometry.of(points.encoded(), self._switches)
             voxel = geometry.tiles.point_voxel
             labelled = np.flatnonzero((points.class_sets != 0) & (voxel >= 0))
             if len(labelled) and geometry.tiles.rows(4) > 1:
                 chosen = labelled[_scored(voxel[labelled], points.class_sets[labelled], rng)]
-                return Batch(geometry, voxel[chosen].astype(np.int64), points.class_sets[chosen])
+                rows = voxel[chosen].astype(np.int64)
+                return Batch(geometry, rows, points.class_sets[chosen], points.roles[chosen])
         raise ConfigError("the training scans hold no labelled points: check the class map")
 
     def _frame(self, source: int, step: int, rng: Generator) -> int:
         count = len(self._corpus.frames[source])
-        if not self._corpus.sources[source].simulated or count <= _SCENES_IN_USE:
+        is_simulated = self._corpus.sources[source].simulated
+        is_adapting = self._corpus.is_adapting(source)
+        in_use = _SCANS_IN_USE if is_adapting else _SCENES_IN_USE
+        if not (is_simulated or is_adapting) or count <= in_use:
             return int(rng.integers(count))
         draws = step * self._settings.sectors * self._odds[source]
-        window = self._first_scene + int(draws / _DRAWS_PER_SCENE)
-        return (window + int(rng.integers(_SCENES_IN_USE))) % count
+        place = self._first_scene + int(draws / _DRAWS_PER_SCENE) + int(rng.integers(in_use))
+        return place * (1 if is_simulated else _PRIME_STRIDE) % count
 
     def _sector(self, step: int, place: int, rng: Generator) -> Points:
         settings = self._settings

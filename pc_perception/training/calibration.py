@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from pc_perception.classes import Classes
-from pc_perception.cloud.encoding import encode
 from pc_perception.nn.paper import PaperShape
 from pc_perception.nn.presets import SceneShape, geometry_of, logits_of
 from pc_perception.runtime.host.workspace import Workspace
@@ -31,9 +30,7 @@ def _samples(
             if len(points) > _MAX_SCAN_POINTS:  # the middle of a map
                 distance = abs(points.xyz[:, :2]).max(axis=1)
                 points = points[distance.argpartition(_MAX_SCAN_POINTS)[:_MAX_SCAN_POINTS]]
-            encoded = encode(points.xyz, fine=True)
-            if not isinstance(shape, PaperShape):
-                encoded[:, 3] = points.rank
+            encoded = points.encoded(fine=isinstance(shape, PaperShape))
             chosen = points.class_sets.nonzero()[0]
             chosen = chosen[:: len(chosen) // _POINTS_PER_SCAN + 1]
             if len(chosen):

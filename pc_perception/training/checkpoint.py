@@ -28,15 +28,18 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         """A kill at any moment leaves the previous file whole."""
-        content = {
+        with atomic_output(path) as staged:
+            torch.save(self.content(), staged)
+
+    def content(self) -> dict[str, Any]:
+        """Tensors and plain values, as a file holds them."""
+        return {
             "format_version": FORMAT_VERSION,
             "network": self.shape.model_dump(),
             "classes": dict(zip(self.classes.names, self.classes.colours, strict=True)),
             "weights": self.network.state_dict(),
             "run": self.run,
         }
-        with atomic_output(path) as staged:
-            torch.save(content, staged)
 
     def for_classes(self, classes: Classes) -> "Checkpoint":
         """A copy to fine-tune. Classes of the same name keep their classifier."""
@@ -66,6 +69,11 @@ class Checkpoint:
             raise ModelError(f"{path} is damaged, or is not a checkpoint of ours") from error
         if version != FORMAT_VERSION:
             raise ModelError(f"{path} has format {version}; this release reads {FORMAT_VERSION}")
+        return cls.of_content(content, path)
+
+    @classmethod
+    def of_content(cls, content: dict[str, Any], path: Path) -> "Checkpoint":
+        """The inverse of `content`, for what was read from that path."""
         try:
             shape: Shape = TypeAdapter(Shape).validate_python(content["network"])
             classes = Classes(tuple(content["classes"]), tuple(content["classes"].values()))

@@ -17,9 +17,11 @@ from pydantic import (
 )
 
 from pc_perception.classes import STREET, Classes
+from pc_perception.cloud.location import DEFAULT_BASE_FRAME
 from pc_perception.errors import ConfigError
 from pc_perception.files.class_map import MAX_CLASSES
 from pc_perception.nn.presets import Shape
+from pc_perception.pipeline import InputSettings
 from pc_perception.resources import CONFIG
 from pc_perception.settings import Settings, read_yaml
 from pc_perception.simulator import PLACES
@@ -49,8 +51,17 @@ def _coloured(classes: Any) -> Any:
     return {str(name): tuple(map(round, rgb)) for name, rgb in zip(names, colours, strict=True)}
 
 
+class SourceInput(InputSettings):
+    """How a source's clouds are read, as by the command line's options of these names."""
+
+    base_frame: str = DEFAULT_BASE_FRAME
+    fixed_frame: str = ""
+    odometry: str | None = None
+    columns: tuple[str, ...] = ()
+
+
 class Source(Settings):
-    """A data set on disk, or that many simulated scenes."""
+    """A data set on disk, a drive with its corrected map, or that many simulated scenes."""
 
     path: str | None = None
     simulated: PositiveInt | None = None
@@ -65,6 +76,10 @@ class Source(Settings):
     sensor_at_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
     unlabelled: tuple[str, ...] = ()
     teacher: str | None = None
+    map: str | None = None
+    poses: str | None = None
+    part: tuple[_Share, _Share] = (0.0, 1.0)
+    input: SourceInput = SourceInput()
 
 
 class Augmentation(Settings):
@@ -94,6 +109,7 @@ class TrainingConfig(Settings):
     )
     network: Shape | None = None
     start_from: str | None = None
+    remember: float = Field(default=0.5, ge=0, lt=1)
     train: list[Source] = Field(min_length=1)
     validation: list[Source] = Field(default_factory=list)
     augmentation: Augmentation = Augmentation()
@@ -139,7 +155,10 @@ class TrainingConfig(Settings):
         def resolved(source: Source) -> Source:
             if (source.path is None) == (source.simulated is None):
                 raise ConfigError(f"{path}: each source needs either `path` or `simulated`")
-            update = {"path": source.path and resolve(source.path)}
+            if source.map and (source.simulated or source.include or source.exclude):
+                raise ConfigError(f"{path}: a `map` labels a whole drive; choose scans by `part`")
+            named = {"path": source.path, "map": source.map, "poses": source.poses}
+            update = {key: text and resolve(text) for key, text in named.items()}
             if (
                 source.class_map
                 and not (CONFIG / "class_maps" / f"{source.class_map}.yaml").exists()

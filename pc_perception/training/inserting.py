@@ -1,5 +1,7 @@
 """Ray-casts simulated people, their look-alikes and low obstacles into training scans."""
 
+import copy
+
 import numpy as np
 from numpy.random import Generator
 
@@ -8,7 +10,7 @@ from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.insertion import brightness, free_spot, insert
 from pc_perception.simulator.solids import Solids
 from pc_perception.simulator.things import Odds, mixes, people, vehicles
-from pc_perception.training.points import Points
+from pc_perception.training.points import Points, Role
 
 _PEOPLE: Odds = {**mixes.PEOPLE, people.walking: 5, people.lying: 5, people.crouching: 3}
 _KINDS: tuple[Odds, ...] = (_PEOPLE, mixes.STREET_FURNITURE, mixes.LOW_THINGS, {vehicles.rider: 1})
@@ -34,8 +36,9 @@ def with_things(points: Points, classes: Classes, count: int, rng: Generator) ->
     if not len(things.table):
         return points
     hit = insert(points.xyz, things, dice)
-    changed = Points(points.xyz.copy(), points.rank.copy(), points.class_sets.copy())
+    changed = copy.deepcopy(points)
     changed.xyz[hit.rows] = hit.xyz
+    changed.roles[hit.rows] = Role.GIVEN
     class_sets = np.array([classes.class_set([name]) for name in STREET.names])
     changed.class_sets[hit.rows] = class_sets[hit.label]
     if points.rank.any() and not dice.chance(_BACKGROUND_INTENSITY_SHARE):

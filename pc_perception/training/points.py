@@ -1,11 +1,21 @@
 """The labelled points that training passes about."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
 from pc_perception.arrays import Array
+from pc_perception.cloud.encoding import INVALID, encode
 from pc_perception.files.class_map import among
+
+
+class Role(IntEnum):
+    """What a point's label is to a model that is being fine-tuned."""
+
+    GIVEN = 0  # news to it
+    UNCHANGED = 1  # what it had said itself
+    REPLAYED = 2  # of a simulated scene, on which it is only to stay as it was
 
 
 @dataclass(frozen=True)
@@ -15,9 +25,23 @@ class Points:
     xyz: Array
     rank: Array  # as in `encode`
     class_sets: Array  # as from a class map
+    roles: Array
+
+    @classmethod
+    def given(cls, xyz: Array, rank: Array, class_sets: Array) -> "Points":
+        """With labels that all count in full."""
+        return cls(xyz, rank, class_sets, np.full(len(xyz), Role.GIVEN, np.uint8))
 
     def __getitem__(self, index: Array) -> "Points":
-        return Points(self.xyz.take(index, axis=0), self.rank[index], self.class_sets[index])
+        xyz = self.xyz.take(index, axis=0)
+        return Points(xyz, self.rank[index], self.class_sets[index], self.roles[index])
+
+    def encoded(self, *, fine: bool = False) -> Array:
+        """As a network takes them."""
+        points = encode(self.xyz, fine=fine)
+        if not fine:
+            points[:, 3] = np.where(points[:, 3] == INVALID, INVALID, self.rank.astype(np.int32))
+        return points
 
     def __len__(self) -> int:
         return len(self.xyz)
@@ -37,4 +61,5 @@ class Points:
             np.concatenate([part.xyz for part in parts]),
             np.concatenate([part.rank for part in parts]),
             np.concatenate([part.class_sets for part in parts]),
+            np.concatenate([part.roles for part in parts]),
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
@@ -18,30 +18,24 @@ from pc_perception.errors import ConfigError
 from pc_perception.nn.dense import freeze_statistics
 from pc_perception.nn.export import unserved
 from pc_perception.nn.paper import PaperShape
-from pc_perception.nn.presets import SceneShape, build, logits_of
+from pc_perception.nn.presets import SceneShape, logits_of
 from pc_perception.nn.street import StreetShape
 from pc_perception.nn.switches import Switches
-from pc_perception.resources import MODELS
 from pc_perception.runtime.host.workspace import Workspace, available_cores
 from pc_perception.training.batches import Batch, Batches
 from pc_perception.training.block_batches import BlockBatches, ShapeBatches, shapes_of
 from pc_perception.training.calibration import add_class_bias, calibrate
-from pc_perception.training.checkpoint import Checkpoint
 from pc_perception.training.config import TrainingConfig
 from pc_perception.training.history import History
+from pc_perception.training.label_checks import check_labels
 from pc_perception.training.loss import memberships, segmentation_loss
+from pc_perception.training.memory import Memory
 from pc_perception.training.optimiser import optimisers, rate_factor
-from pc_perception.training.sources import Corpus
+from pc_perception.training.sources import Adaptation, Corpus
+from pc_perception.training.starting import recipe_of, starting_point
+from pc_perception.training.torch_segmenter import TorchSegmenter
 
 VALIDATION_SCENES = 1_000_000
-_BUDGET_KEYS = {
-    "format_version",
-    "class_bias",
-    "steps",
-    "minutes",
-    "checkpoint_every",
-    "validation",
-}
 _CLASS_WEIGHT_POWER = 0.2
 _MAX_GRADIENT_NORM = 2.0
 _logger = logging.getLogger(__name__)
@@ -66,9 +60,16 @@ class Trainer:
         self._loaders = min(cores - 1, 12) if self._device.type == "cuda" else 0
         torch.set_num_threads(min(cores, 8))
         self._space = Workspace()
-        self._checkpoint = _starting_point(config, folder)
+        self._checkpoint, self._start = starting_point(config, folder)
         self.network = self._checkpoint.network.to(self._device).train()
-        self._optimisers = optimisers(self.network, config.optimiser, config.weight_decay)
+        self._memory = None
+        self.start: TorchSegmenter | None = None  # the model as it was, if it labels scans
+        if self._start and isinstance(self._start.shape, SceneShape):
+            self.start = TorchSegmenter(self._start)
+            if config.remember and isinstance(self._start.shape, StreetShape):
+                self._memory = Memory(self._start, config.model_classes, self.network)
+        decay = 0.0 if self._memory else config.weight_decay
+        self._optimisers = optimisers(self.network, config.optimiser, decay)
         run = self._checkpoint.run or {"step": 0, "seconds": 0.0, "history": [], "optimisers": []}
         for optimiser, state in zip(self._optimisers, run["optimisers"], strict=False):
             optimiser.load_state_dict(state)
@@ -77,7 +78,7 @@ class Trainer:
         self._corpus: Corpus | None = None
         self.validation: Corpus | None = None  # of scans; a network for shapes has none
         self._batches, self._class_weights = self._open_data(), None
-        if config.loss == "balanced":
+        if config.loss == "balanced" and not self._memory:
             labels = torch.cat([self._allowed(self._batches[k]) for k in range(12)])
             self._class_weights = (labels.float().mean(dim=0) + 0.01) ** -_CLASS_WEIGHT_POWER
 
@@ -87,8 +88,17 @@ class Trainer:
             for source in config.validation:  # so that a wrong path shows now, and not at the end
                 shapes_of(source)
             return ShapeBatches(config, shape, self.rank)
-        self._corpus = Corpus(config.train, classes, 0, self._stack)
-        self.validation = Corpus(config.validation, classes, VALIDATION_SCENES, self._stack)
+        adapting = held_back = None
+        if self.start:
+            adapting = Adaptation(self.start, config.remember if self._memory else 0.0)
+            held_back = Adaptation(self.start, held_back=True)
+        stack = self._stack
+        self._corpus = Corpus(config.train, classes, 0, stack, adapting)
+        self.validation = Corpus(config.validation, classes, VALIDATION_SCENES, stack, held_back)
+        check_labels(self._corpus)
+        check_labels(self.validation)
+        if self._loaders:
+            self._corpus.share_cache(stack)
         if isinstance(shape, PaperShape):
             return BlockBatches(config, shape, self._corpus, self.rank)
         return Batches(config, shape.switches, self._corpus, self.rank)
@@ -114,8 +124,10 @@ class Trainer:
         if self.rank:
             return None
         finished = replace(self._checkpoint, run=None)
-        if isinstance(finished.shape, SceneShape) and self._corpus and self.validation:
-            calibrate(self.network, finished.shape, self._corpus, self.validation)
+        shape = finished.shape
+        # A model that is held to its own probabilities stays calibrated.
+        if isinstance(shape, SceneShape) and self._corpus and self.validation and not self._memory:
+            calibrate(self.network, shape, self._corpus, self.validation)
         add_class_bias(self.network, self._config.model_classes, self._config.class_bias)
         finished.save(self._folder / "model.pt")
         if settings := unserved(finished.shape):
@@ -129,19 +141,24 @@ class Trainer:
         config, model = self._config, _shared(self.network, self._checkpoint.shape.switches)
         indices = range(self.step, config.steps)
         loader: Any = DataLoader(
-            self._batches, None, sampler=indices, num_workers=self._loaders, collate_fn=_as_it_is
+            self._batches,
+            None,
+            sampler=indices,
+            num_workers=self._loaders,
+            collate_fn=_as_it_is,
+            multiprocessing_context="fork" if self._loaders else None,
         )
         started = time.monotonic() - self._seconds
         for batch in loader:
             if (progress := self._progress()) >= 1:
                 return
-            if progress >= 1 - config.frozen_statistics:
+            if self._memory or progress >= 1 - config.frozen_statistics:
                 freeze_statistics(self.network)
             allowed = self._allowed(batch)
             rows = torch.from_numpy(batch.rows).to(self._device)
             torch.manual_seed(hash((config.seed, self.rank, self.step)))  # for dropout
             logits = logits_of(model, batch.geometry, self._space).index_select(0, rows)
-            loss = segmentation_loss(logits, allowed, self._class_weights, config.label_smoothing)
+            loss = self._loss(batch, logits, allowed, rows)
             model.zero_grad()
             loss.backward()
             norm = nn.utils.clip_grad_norm_(model.parameters(), _MAX_GRADIENT_NORM)
@@ -150,8 +167,17 @@ class Trainer:
             for optimiser in self._optimisers:
                 optimiser.param_groups[0]["lr"] = rate
                 optimiser.step()
+            if self._memory:
+                self._memory.draw_back(rate)
             self.step, self._seconds = self.step + 1, time.monotonic() - started
             yield loss.item()
+
+    def _loss(self, batch: Batch, logits: Tensor, allowed: Tensor, rows: Tensor) -> Tensor:
+        if self._memory is None or batch.roles is None:
+            smoothing = self._config.label_smoothing
+            return segmentation_loss(logits, allowed, self._class_weights, smoothing)
+        roles = torch.from_numpy(batch.roles).to(self._device, torch.int64)
+        return self._memory.loss(logits, allowed, roles, (batch.geometry, self._space), rows)
 
     def _progress(self) -> float:
         """From 0 to 1, by the first process's clock, so that all processes stop together."""
@@ -169,7 +195,8 @@ class Trainer:
     def _save(self) -> None:
         if self.rank == 0:
             run = {
-                "config": _recipe(self._config),
+                "config": recipe_of(self._config),
+                "start": self._start and self._start.content(),
                 "step": self.step,
                 "seconds": self._seconds,
                 "history": self._history.rows,
@@ -203,39 +230,3 @@ def _join(device: str, stack: ExitStack) -> tuple[torch.device, int]:
     distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
     stack.callback(distributed.destroy_process_group)
     return chosen, distributed.get_rank()
-
-
-def _recipe(config: TrainingConfig) -> dict[str, Any]:
-    """What must stay the same within a run. Its files may move, as to another machine."""
-    recipe = config.model_dump(exclude=_BUDGET_KEYS)
-    for owner in (recipe, *recipe["train"]):
-        for key in filter(owner.get, ("path", "class_map", "teacher", "start_from")):
-            owner[key] = Path(owner[key]).name
-    return recipe
-
-
-def _starting_point(config: TrainingConfig, folder: Path) -> Checkpoint:
-    if (folder / "checkpoint.pt").exists():
-        checkpoint = Checkpoint.load(folder / "checkpoint.pt")
-        if not checkpoint.run:
-            raise ConfigError(f"{folder / 'checkpoint.pt'} holds weights, and no run to go on with")
-        before = _recipe(TrainingConfig.model_validate(checkpoint.run["config"]))
-        if changed := [key for key, value in _recipe(config).items() if value != before[key]]:
-            raise ConfigError(
-                f"{folder} holds a run with another {', '.join(changed)}: choose a new folder"
-            )
-        return checkpoint
-    if (folder / "model.onnx").exists() or (folder / "model.pt").exists():
-        raise ConfigError(
-            f"{folder} holds a model, and no checkpoint to go on from: choose a new folder"
-        )
-    torch.manual_seed(config.seed)
-    classes = config.model_classes
-    if config.start_from is None:
-        shape = config.network or StreetShape()
-        return Checkpoint(shape, classes, build(shape, len(classes.names)))
-    path = Path(config.start_from)
-    source = Checkpoint.load(path if path.suffix else MODELS / f"{path}.pt")
-    if config.network not in (None, source.shape):
-        raise ConfigError(f"`network` differs from that of {config.start_from}: leave it out")
-    return source.for_classes(classes)

@@ -10,6 +10,7 @@ from pc_perception.cloud.fields import xyz_of
 from pc_perception.cloud.location import UNKNOWN
 from pc_perception.cloud.scan import Scan
 from pc_perception.files import pcd
+from pc_perception.parallel import Crew
 from pc_perception.pipeline import Pipeline
 from pc_perception.pipeline.anchor import Anchor
 from pc_perception.pipeline.labelled import LabelledCloud
@@ -40,6 +41,8 @@ class Oracle:
     """A pipeline whose network says what it is told to, so that a test is of the pipeline alone."""
 
     name = "oracle"
+    encodes = False
+    crew = Crew(2)
 
     def __init__(self, **settings):
         self.pipeline = Pipeline(BaseSegmenter(self, STREET, isolated=False), **settings)

@@ -19,7 +19,7 @@ from pc_perception.training.teacher import Teacher
 @pytest.fixture
 def points(scan, xyz):
     rank = encode(xyz, scan["intensity"])[:, 3].astype(np.uint8)
-    return Points(xyz, rank, 1 << scan["label"].astype(np.int64))
+    return Points.given(xyz, rank, 1 << scan["label"].astype(np.int64))
 
 
 def test_things_come_nearer_along_the_scans_own_rays(points):
@@ -43,12 +43,13 @@ def test_ghosts_are_ground_returns_that_sink_and_lose_their_label(points):
     assert (changed.xyz[~sunk] == points.xyz[~sunk]).all()
 
 
-def test_a_low_view_hides_the_ground_beneath_a_person():
+def test_a_low_view_hides_the_ground_beneath_a_person(monkeypatch):
+    monkeypatch.setattr(augmentations, "_LOW_AT_PERSON_SHARE", 1)
     x, y = np.mgrid[-20:20:0.2, -20:20:0.2].reshape(2, -1)
     ground = np.column_stack([x, y, np.zeros_like(x)])
     body = np.column_stack([np.zeros((50, 2)), np.linspace(0, 1.8, 50)])
     sets = np.repeat([1 << ROAD, 1 << PERSON], [len(ground), len(body)])
-    points = Points(np.vstack([ground, body]), np.zeros(len(sets), np.uint8), sets)
+    points = Points.given(np.vstack([ground, body]), np.zeros(len(sets), np.uint8), sets)
     views = [augmentations.in_low_view(points, STREET, np.random.default_rng(k)) for k in range(9)]
     assert all(1 << PERSON in view.class_sets for view in views)
     nearest = [np.abs(v.xyz[v.class_sets == 1 << ROAD]).max(axis=1).min() for v in views]
@@ -58,7 +59,7 @@ def test_a_low_view_hides_the_ground_beneath_a_person():
 def test_a_teacher_narrows_labels_and_never_contradicts_them(points):
     allowed = np.resize([0, 1 << BUILDING | 1 << PERSON, 1 << PERSON], len(points))
     with closing(Teacher(str(DEFAULT_MODEL), STREET)) as teacher:
-        taught = teacher.narrow(Points(points.xyz, points.rank, allowed)).class_sets
+        taught = teacher.narrow(Points.given(points.xyz, points.rank, allowed)).class_sets
     assert (taught & ~allowed == 0)[allowed != 0].all()
     filled = (allowed == 0) & (taught != 0)
     assert filled.sum() > 0.3 * np.sum(allowed == 0)

@@ -58,8 +58,9 @@ def run(options: Namespace) -> None:
 def _source(options: Namespace, poses: Path | None) -> dict[str, object]:
     """The training source that reads the drive just as it was read for the map."""
     read_as = input_settings(options).model_dump(mode="json", exclude_defaults=True)
-    read_as |= {"base_frame": options.base_frame, "fixed_frame": options.fixed_frame}
-    read_as |= {"odometry": options.odometry, "columns": list(options.columns)}
+    named = {name: getattr(options, name) for name in ("fixed_frame", "odometry", "columns")}
+    read_as |= {name: value for name, value in named.items() if value}
+    read_as["base_frame"] = options.base_frame
     source = {
         "path": str(options.input.resolve()),
         "topic": options.topic,

@@ -38,6 +38,7 @@ from pc_perception.training.torch_segmenter import TorchSegmenter
 VALIDATION_SCENES = 1_000_000
 _CLASS_WEIGHT_POWER = 0.2
 _MAX_GRADIENT_NORM = 2.0
+_MOST_LOADERS = 12
 _logger = logging.getLogger(__name__)
 
 
@@ -56,8 +57,7 @@ class Trainer:
         config.model_classes.ids(config.class_bias)
         self._device, self.rank = _join(device, stack)
         cores = threads or max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
-        # A GPU waits for data, so it gets the cores as loaders. On a CPU they go to the network.
-        self._loaders = min(cores - 1, 12) if self._device.type == "cuda" else 0
+        self._loaders = _loaders_for(self._device, cores)
         torch.set_num_threads(min(cores, 8))
         self._space = Workspace()
         self._checkpoint, self._start = starting_point(config, folder)
@@ -204,6 +204,11 @@ class Trainer:
             }
             replace(self._checkpoint, run=run).save(self._folder / "checkpoint.pt")
             self._history.write(self._folder)
+
+
+def _loaders_for(device: torch.device, cores: int) -> int:
+    """A GPU waits for data, so it gets the cores as loaders. On a CPU they go to the network."""
+    return min(cores - 1, _MOST_LOADERS) if device.type == "cuda" else 0
 
 
 def _as_it_is(batch: Any) -> Any:

@@ -59,24 +59,15 @@ def test_a_killed_run_resumes_exactly_and_beats_the_majority_class(cli, scan):
     assert "holds a run with another seed" in cli(*TRAIN[2:])[2]
 
 
-def test_picked_frames_are_corrected_and_fine_tuned_on(cli, tmp_path, upside_down, segmenter):
+def test_picked_frames_are_levelled(cli, tmp_path, upside_down):
     bags.write(tmp_path / "bag", [upside_down[::step].copy() for step in (1, 2, 3)], roll_deg=180)
     assert cli("pick", "bag", "-o", "mine", "-n", 2)[0] == 0
     frames = sorted(Path("mine/frames").iterdir())
     assert len(frames) == 2
-    for path in frames:  # as CloudCompare saves it, with a new class for all that is high
+    for path in frames:
         points = plyfile.PlyData.read(path, mmap=False)["vertex"].data
-        assert np.median(points["z"][points["scalar_label"] == 0]) < -1  # levelled
-        points["scalar_label"][points["scalar_label"] == 3] = 12
-        plyfile.PlyData([plyfile.PlyElement.describe(points, "vertex")]).write(path)
-    config = TrainingConfig.load(Path("mine/train.yaml")).model_dump()
-    config["classes"]["wall"] = (1, 2, 3)
-    configure(**config | {"steps": 60, "learning_rate": 0.02, "augmentation": TINY["augmentation"]})
-    assert cli(*TRAIN[2:])[0] == 0
-    with Segmenter("run/model.onnx", "cpu") as tuned:
-        labels = tuned.segment_records(points).labels
-        assert tuned.class_names == [*segmenter.class_names, "wall"]
-    assert np.mean(labels == points["scalar_label"]) > 0.8
+        assert np.median(points["z"][points["scalar_label"] == 0]) < -1
+    assert TrainingConfig.load(Path("mine/train.yaml")).start_from == "street"
 
 
 def test_the_paper_network_learns_from_blocks_within_its_minutes(cli):

@@ -31,9 +31,8 @@ test-gpu: $(JETPACK_VENV)/.gpu $(VENV)/.development
 test-aarch64: $(AARCH64_BOARD)/.installed
 	AARCH64_BOARD=$(abspath $(AARCH64_BOARD)) $(VENV)/bin/pytest -x -m aarch64 test/aarch64
 
-# Installs from a wheel, from git and with colcon; Ray; torchrun.
-test-slow: $(VENV)/.development
-	$(VENV)/bin/pip install --quiet -e '.[map,ray]' colcon-core colcon-python-setup-py colcon-ros
+# Installs from a wheel, from git and with colcon; Ray; torchrun; longer training runs.
+test-slow: $(VENV)/.extras
 	$(VENV)/bin/pytest -m slow
 
 $(VENV)/.runtime: setup.py
@@ -43,6 +42,10 @@ $(VENV)/.runtime: setup.py
 
 $(VENV)/.development: $(VENV)/.runtime requirements-dev.txt
 	$(VENV)/bin/pip install --quiet -r requirements-dev.txt -e '.[train]'
+	touch $@
+
+$(VENV)/.extras: $(VENV)/.development
+	$(VENV)/bin/pip install --quiet -e '.[map,ray]' colcon-core colcon-python-setup-py colcon-ros
 	touch $@
 
 $(VENV)/.messages: $(VENV)/.development $(wildcard test/ros/messages/*.* test/ros/messages/*/msg/*)

@@ -60,6 +60,7 @@ def changed(path, **changes):
     return "changed.yaml"
 
 
+@pytest.mark.slow
 def test_a_class_that_is_added_to_the_map_is_learnt_and_the_rest_is_kept(cli, drive, plain, labels):
     assert cli("map", "drive", "--poses", "poses.txt", "-o", "site.ply", "--for-training")[0] == 0
     points = plyfile.PlyData.read("site.ply", mmap=False)["vertex"].data
@@ -94,6 +95,7 @@ def test_a_run_that_forgets_says_so(cli, scan):
     assert "WORSE than the one that it started from at: close people called person" in out
 
 
+@pytest.mark.slow
 def test_a_run_that_remembers_resumes_without_its_starting_file(cli, monkeypatch):
     Checkpoint.load(Path(Segmenter().model.path).with_suffix(".pt")).save(Path("mine.pt"))
     monkeypatch.setattr(Checkpoint, "export", lambda *_: None)

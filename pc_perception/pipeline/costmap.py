@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pc_perception.arrays import Array, kernel
-from pc_perception.classes import Classes
+from pc_perception.classes import MOVING, Classes
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.parallel import Part, shared
 from pc_perception.pipeline.anchor import Affine
@@ -76,6 +76,7 @@ class RollingCostmap:
         costs = settings.costs(classes)
         self._grid = Grid((across, across), settings.resolution_m, settings.robot_height_m, costs)
         self._person = next(iter(classes.ids(classes.known(["person"]))), -1)
+        self._is_moving = np.isin(np.arange(INVALID_LABEL + 1), classes.ids(classes.known(MOVING)))
         self._corner = np.zeros(2, np.int64)
         self._cells = np.full((across, across), UNKNOWN, np.int8)
         self._records = np.zeros((across, across, 3), np.float32)  # as in `Marks`
@@ -103,7 +104,7 @@ class RollingCostmap:
         view = (returns, sensor, resolution, has_rays, self._person)
         cloud.crew.share(_remember, len(self._cells), *seen, self._cells, self._records, *view)
 
-        cells = self._cells.copy()
+        cells = _with_ground_beneath(self._cells, self._records, self._is_moving)
         if is_robots_frame:
             cells = self._with_other_inputs(cells, time_s, source)
         middle = len(marks.ground) // 2
@@ -138,6 +139,20 @@ def _roll_records(cells: Array, records: Array, step: int) -> None:
         if cells[cell] == LETHAL:
             for entry in range(records.shape[1]):
                 records[cell, entry] = records[cell + step, entry]
+
+
+@kernel
+def _with_ground_beneath(cells: Array, records: Array, is_moving: Array) -> Array:
+    """A copy in which ground that touches a person or a vehicle is lethal: it lies under them."""
+    marked = cells.copy()
+    last = len(cells) - 1
+    for line in range(len(cells)):
+        for column in range(len(cells)):
+            if cells[line, column] == LETHAL and is_moving[int(records[line, column, 2])]:
+                for y in range(max(line - 1, 0), min(line + 1, last) + 1):
+                    for x in range(max(column - 1, 0), min(column + 1, last) + 1):
+                        marked[y, x] = UNKNOWN if cells[y, x] == UNKNOWN else LETHAL
+    return marked
 
 
 def _shifted(affine: Affine, origin: Array) -> Affine:

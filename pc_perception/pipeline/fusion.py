@@ -27,6 +27,8 @@ _DECAY = 0.93
 _FORGOTTEN_AFTER_SCANS = 40
 _OWN_WEIGHT = 1.1
 _SURE = 0.85
+# The past may be misplaced by drift, so it never overrules a label that is this likely.
+_BEYOND_DOUBT = 0.9
 # With good poses, points that the network is sure of seldom contradict their voxel's past.
 _MOST_CONTRADICTED_SHARE = 0.04
 # A slot's state is the scan that last touched it, and in the low bits its voxel in that scan.
@@ -233,7 +235,7 @@ def _decide(
         voxel = np.uint32(owner[index])
         own = chosen = labels[row]
         best = past[voxel, own] + np.float32(_OWN_WEIGHT) * confidence[row]
-        if totals[voxel] - past[voxel, own] > best:
+        if totals[voxel] - past[voxel, own] > best and confidence[row] <= _BEYOND_DOUBT:
             for label in range(len(changes)):
                 if past[voxel, label] > best and changes[own, label]:
                     best = past[voxel, label]

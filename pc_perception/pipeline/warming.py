@@ -15,7 +15,7 @@ from pc_perception.segmenter import BaseSegmenter
 
 _POINTS = 3000
 # Side by side, this many made-up clouds fill the buffers as a 64-beam scan does.
-_COPIES = 4
+_COPIES = 2
 
 
 def warm_up(segmenter: BaseSegmenter) -> None:

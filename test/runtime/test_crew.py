@@ -33,6 +33,10 @@ def test_each_row_is_done_once_and_helpers_take_part(crew):
     seen = set()
     for rows in [0, 1, 7, 8, *range(100, 2000), 200_000]:
         seen |= ticked(crew, rows)
+    # On a busy machine, the caller may finish a short task before any helper has had a core.
+    for _ in range(100):
+        if len(seen) == 1:
+            seen |= ticked(crew, 200_000, room=5000)
     assert {0} < seen <= {0, 1, 2}
 
 

@@ -92,6 +92,8 @@ def survey(points: Array, *, thorough: bool) -> Survey:
             else _may_be_tilted_ground(ground, grounds, planes)
         )
     ]
+    # A house front across the street may be larger than the ground, and look like it.
+    rivals.sort(key=lambda rival: rival.distance_m > HIGHEST_USUAL_SENSOR_M)
     return Survey(sample, next(filter(_is_level, grounds), None), rivals)
 
 
@@ -164,7 +166,7 @@ class _Opinion:
 
 
 def better_up(segmenter: BaseSegmenter, cloud: RawCloud, found: Survey) -> Array | None:
-    """The normal of the largest rival that the network clearly takes for the ground, if any."""
+    """The normal of the first rival that the network clearly takes for the ground, if any."""
     if not segmenter.classes.known(GROUND_NAMES):
         return None
     xyz = cloud.sample(_NETWORK_POINTS)[1][:, :3] / UNITS_PER_M

@@ -15,6 +15,8 @@ from pc_perception.segmenter import BaseSegmenter
 UNTURNED = "nothing"
 # A robot on a hill is not wrongly mounted.
 _CLASH_DEG = 22.0
+# Within this of one of the sensor's axes, it is the ground that slopes, and the mount is square.
+_SQUARE_DEG = 3.0
 _LONGEST_REST = 64
 _FROM_OPTICAL = rotation_from_rpy(-90, 0, -90)
 
@@ -106,9 +108,15 @@ class Leveller:
         self._forget()
         self._had_ground = True
         if angle_from_z_deg(normal) > LEVEL_DEG:
-            self._correction = turn_upright(normal)
+            self._correction = turn_upright(_squared(normal))
             self.clash = _clash(stated, normal) if stated.frame else None
         return True
+
+
+def _squared(normal: Array) -> Array:
+    """The axis that a unit vector nearly is, or else the vector."""
+    is_along = np.abs(normal) > np.cos(np.radians(_SQUARE_DEG))
+    return np.sign(normal) * is_along if is_along.any() else normal
 
 
 def _clash(stated: Up, normal: Array) -> Doubt | None:

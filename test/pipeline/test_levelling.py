@@ -10,6 +10,7 @@ from pc_perception.cloud.location import Location
 from pc_perception.cloud.mount import rotation_from_rpy
 from pc_perception.cloud.scan import Cloud, Scan
 from pc_perception.files.clouds import InputOptions, open_clouds
+from pc_perception.files.formats import read_scan
 from pc_perception.simulator import PLACES, simulate
 
 MOUNTS = [(180, 0, 0), (0, 40, 0), (0, 165, 0), (90, 0, 0), (-90, 0, -90), (15, 0, 30)]
@@ -31,6 +32,20 @@ def test_a_turned_cloud_levels_itself(segmenter, plain, labels, rpy):
     assert (frame.up.source, frame.doubts) == ("cloud", [])
     assert tilt_left_deg(frame, rpy) < 3
     assert agreement(frame.labels, labels) > 0.8
+
+
+def test_an_inverted_sensor_on_a_slight_slope_gives_the_upright_labels(segmenter, plain):
+    sloping = as_seen_by(plain, (0, 1.5, 0))
+    upright = process(Pipeline(segmenter), sloping)
+    inverted = process(Pipeline(segmenter), as_seen_by(sloping, (180, 0, 0)))
+    assert (inverted.labels == upright.labels).all()
+
+
+def test_a_house_front_is_not_taken_for_the_ground(segmenter, data):
+    records = read_scan(data / "val/pandaset/scene003_03_pandar64.laz").records
+    for pitch in (-100, -112, -125):
+        frame = process(Pipeline(segmenter), as_seen_by(records, (0, pitch, 0)))
+        assert tilt_left_deg(frame, (0, pitch, 0)) < 4
 
 
 @pytest.mark.parametrize("place", PLACES)

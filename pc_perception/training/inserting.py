@@ -9,12 +9,14 @@ from pc_perception.classes import GROUND, STREET, Classes
 from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.insertion import brightness, free_spot, insert
 from pc_perception.simulator.solids import Solids
-from pc_perception.simulator.things import Odds, mixes, people, vehicles
+from pc_perception.simulator.things import Odds, clutter, mixes, people, vehicles
 from pc_perception.training.points import Points, Role
 
 _PEOPLE: Odds = {**mixes.PEOPLE, people.walking: 5, people.lying: 5, people.crouching: 3}
-_KINDS: tuple[Odds, ...] = (_PEOPLE, mixes.STREET_FURNITURE, mixes.LOW_THINGS, {vehicles.rider: 1})
-_KIND_ODDS = (9, 7, 4, 0.3)
+# A bare pallet is the hardest thing to tell from the ground.
+_LOW_THINGS: Odds = {**mixes.LOW_THINGS, clutter.bare_pallet: 5}
+_KINDS: tuple[Odds, ...] = (_PEOPLE, mixes.STREET_FURNITURE, _LOW_THINGS, {vehicles.rider: 1})
+_KIND_ODDS = (9, 7, 5, 0.3)
 _NEAREST_M = 2.0
 _FARTHEST_M = (9, 14, 30)
 _ROOM_M = (0.4, 0.9)

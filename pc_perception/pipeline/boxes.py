@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inner_kernel, kernel
 
 # The directions in which an outline is measured, evenly spread over half a turn.
 OUTLINE_AXES = np.array([(math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in range(4)])
@@ -14,6 +14,8 @@ _MOST_POINTS_FOR_YAW = 150
 _WIDEST_SPREAD_M = 0.21
 _UPPER_BODY_SHARE = 0.55
 _TALLEST_LYING_M = 0.55
+_HEAD_M = 0.2
+_CLOSEST_HEADS_M = 0.32
 _LEAST_PART_SHARE = 0.12
 _LEAST_PART_POINTS = 4
 _LARGEST_CAR_M = (5.2, 2.2)
@@ -141,4 +143,15 @@ def one_side_of_pair(xyz: Array) -> Array:
         gap *= math.sqrt(place * (len(upper) - place))
         if gap > widest:
             cut, widest = (ordered[place + reach - 1] + ordered[place - reach]) / 2, gap
-    return along > cut if widest else nobody
+    if not widest:
+        return nobody
+    side = along > cut
+    # A cyclist, or someone who bends over, is as wide as two, and has only one head.
+    apart = _head(along[side], z[side]) - _head(along[~side], z[~side])
+    return side if apart > _CLOSEST_HEADS_M else nobody
+
+
+@inner_kernel
+def _head(along: Array, z: Array) -> float:
+    """Where the highest points are."""
+    return along[z > z.max() - _HEAD_M].mean()

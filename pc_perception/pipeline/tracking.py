@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pc_perception.arrays import Array, kernel
+from pc_perception.arrays import Array, inner_kernel, kernel
 from pc_perception.classes import THINGS
 from pc_perception.pipeline.boxes import OUTLINE_AXES
 from pc_perception.pipeline.detection import PERSON_KIND, Detections
@@ -19,6 +19,7 @@ _SHORTEST_BASELINE_S = 0.25
 _SHARED_S = 0.25
 # The ends of a thing that stands still shift by this much, as beams fall on it differently.
 _JITTER_M = 0.3
+_AGREEING_SIGHTINGS = 3
 _GATE_M = 0.7
 # How fast a thing of each kind may move before its velocity is known, in m/s.
 _FASTEST = np.array([{"vehicle": 25.0, "cycle": 10.0}.get(name, 3.0) for name in THINGS])
@@ -170,6 +171,18 @@ def _walking_velocity(sightings: Array) -> Array:
 
 @kernel
 def _rigid_velocity(sightings: Array) -> Array:
+    """The slowest by any of the last few sightings. A thing that comes apart seems to leap."""
+    slowest = _velocity_of_ends(sightings)
+    for end in range(max(len(sightings) - _AGREEING_SIGHTINGS + 1, 1), len(sightings)):
+        if sightings[end - 1, _TIME] - sightings[0, _TIME] >= _SHORTEST_BASELINE_S:
+            velocity = _velocity_of_ends(sightings[:end])
+            if (velocity**2).sum() < (slowest**2).sum():
+                slowest = velocity
+    return slowest
+
+
+@inner_kernel
+def _velocity_of_ends(sightings: Array) -> Array:
     """A thing moves only as far as both of its ends do. One end alone is a change of view."""
     velocity = np.zeros(3)
     elapsed = sightings[-1, _TIME] - sightings[:, _TIME]

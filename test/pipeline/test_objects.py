@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support.scenes import Oracle, road, steps
+from support.scenes import Oracle, labelled, road, steps
 
 from pc_perception.classes import BUILDING, PERSON, STREET, VEHICLE
 from pc_perception.pipeline.costmap import CostmapSettings
@@ -38,6 +38,30 @@ def test_a_lying_person_is_one():
     site = road()
     site.stand(people.lying(site.dice), 4, 0, 1.5)
     assert [one.class_name for one in run(Oracle(), steps(site, 1))[0]] == ["person"]
+
+
+def test_a_cyclist_who_leans_over_the_handlebars_is_one():
+    hips, shoulders, head, hands = np.array([(0, 0, 1), (0.4, 0, 1.5), (0.5, 0, 1.7), (1, 0, 1)])
+    limbs = [((0, 0, 0), hips, 200), (hips, shoulders, 400), (shoulders, head, 80)]
+    limbs.append((shoulders, hands, 90))
+    body = np.vstack([np.linspace(*limb) for limb in limbs])
+    body += np.random.default_rng(0).normal(0, 0.05, body.shape) + np.array([5, 0, -1])
+    assert len(labelled(body, np.full(len(body), PERSON)).detections) == 1
+
+
+def car_speeds(places_m):
+    site = road()
+    site.stand(vehicles.car(site.dice), 8, 3.5, 0)
+    ((scan, pose),) = steps(site, 1)
+    drive = [(scan.copy(), pose) for _ in places_m]
+    for (moved, _), place_m in zip(drive, places_m, strict=True):
+        moved["x"][scan["label"] == VEHICLE] += place_m
+    return [np.linalg.norm(objects[0].velocity) for objects in run(Oracle(), drive)]
+
+
+def test_a_car_that_seems_to_leap_stands_still_and_one_that_drives_has_its_speed():
+    assert max(car_speeds([0] * 10 + [0.5, 0.5] + [0] * 3)) < 0.3
+    assert car_speeds([0.4 * step for step in range(8)])[3:] == pytest.approx([4] * 5, abs=0.2)
 
 
 def test_a_parked_car_stands_still_as_its_other_sides_come_into_view():

@@ -26,7 +26,8 @@ def board(stand_in, driver_library, tmp_path):
     (tmp_path / "system").mkdir()
     (tmp_path / "system" / "tensorrt.py").touch()
     stand_ins = gpu.stand_in_environment(driver_library)
-    exports = (f"export {name}={stand_ins[name]}" for name in ("LD_LIBRARY_PATH", "PYTHONPATH"))
+    names = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
+    exports = (f"export {name}={stand_ins[name]}" for name in names)
     (tmp_path / "setup.bash").write_text("\n".join(exports))
     return os.environ | {
         "ROS_PREFIX": str(tmp_path),

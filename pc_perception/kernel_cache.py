@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 
 
@@ -20,8 +20,20 @@ def _digest_of_sources() -> str:
     return digest.hexdigest()
 
 
+class _Entries(CompileResultCacheImpl):
+    def reduce(self, cres: Any) -> tuple[object, ...]:
+        """Without the Python globals of the functions that a kernel calls, which it never reads.
+
+        To restore those, numba would import its own modules of array functions, and SciPy.
+        """
+        *parts, _environments = super().reduce(cres)
+        return (*parts, ())
+
+
 class KernelCache(FunctionCache):
     """numba's, keyed on all of the package's sources. What cannot be read is compiled again."""
+
+    _impl_class = _Entries
 
     def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)

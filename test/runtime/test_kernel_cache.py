@@ -53,6 +53,15 @@ def test_it_runs_with_nowhere_to_write(package):
     assert value_and_hits(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["1", "0"]
 
 
+def test_a_warm_start_imports_nothing_that_only_compiling_needs():
+    script = (
+        "import sys, pc_perception; pc_perception.Segmenter(backend='cpu').warm_up();"
+        "print({'scipy.linalg', 'numba.np.arraymath'} & set(sys.modules))"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert runs[-1].strip() == "set()"
+
+
 def test_warming_up_compiles_what_a_large_cloud_needs():
     script = """
 import numpy as np

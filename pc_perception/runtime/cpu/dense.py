@@ -7,15 +7,28 @@ and ReLU take as long as its products.
 import numba
 import numpy as np
 
-from pc_perception.arrays import Array, inner_kernel
+from pc_perception.arrays import Array, inlined, inner_kernel
 from pc_perception.parallel import Crew, Part, shared
 from pc_perception.runtime.cpu.layers import Layer, layers_of
-from pc_perception.runtime.cpu.simd import floats_at, load16, maximum, multiply_add, store
+from pc_perception.runtime.cpu.simd import (
+    Vector,
+    floats_at,
+    has_avx512,
+    load16,
+    load32,
+    load_like,
+    maximum,
+    multiply_add,
+    store,
+)
 from pc_perception.runtime.geometry import CHANNEL_STEP
 from pc_perception.runtime.plan import Step
 
 # Six rows of sixteen sums fill the registers of AVX2, and nearly those of NEON.
 _TILE_ROWS = 6
+# AVX-512 has room for twice as many, and needs them to keep its multipliers busy.
+_PANEL = 2 * CHANNEL_STEP
+_TAKES_WHOLE_PANELS = has_avx512()
 _STRIP_ROWS = 8 * _TILE_ROWS
 _NONE = -1
 # The columns of a program, which has a row for each layer.
@@ -27,7 +40,7 @@ class FusedStage:
 
     def __init__(self, crew: Crew, layers: list[Layer], widths: dict[str, int]) -> None:
         numbers = {None: _NONE} | {name: number for number, name in enumerate(widths)}
-        panels = [np.empty((0, CHANNEL_STEP), np.float32)]
+        panels = [np.empty((0, _PANEL), np.float32)]
         program = []
         for layer in layers:
             first = _NONE if layer.weights is None else sum(map(len, panels))
@@ -72,50 +85,70 @@ def fused_stage(crew: Crew, step: Step) -> FusedStage | None:
 
 
 def _panels(weights: Array, bias: Array) -> list[Array]:
-    """Sixteen columns at a time: their bias, and then their weights."""
+    """A panel's columns at a time: their bias, and then their weights."""
     whole = np.vstack([bias, weights]).astype(np.float32)
-    whole = np.pad(whole, ((0, 0), (0, -len(bias) % CHANNEL_STEP)))
-    return np.hsplit(whole, whole.shape[1] // CHANNEL_STEP)
+    whole = np.pad(whole, ((0, 0), (0, -len(bias) % _PANEL)))
+    return np.hsplit(whole, whole.shape[1] // _PANEL)
 
 
 @inner_kernel
 def _multiply(
     source: Array, panels: Array, residual: Array, floor: np.float32, result: Array
 ) -> None:
-    """`residual` may have no rows. A tile that overhangs the strip repeats its last row."""
-    depth = source.shape[1]
+    """`residual` may have no rows."""
+    column = 0
+    while column < result.shape[1]:
+        panel = panels[column // _PANEL * (source.shape[1] + 1) :]
+        if _TAKES_WHOLE_PANELS and column + _PANEL <= result.shape[1]:
+            _fill_columns(load32(panel, 0, 0), source, panel, residual, floor, result, column)
+            column += _PANEL
+        else:
+            bias = load16(panel, 0, column % _PANEL)
+            _fill_columns(bias, source, panel, residual, floor, result, column)
+            column += CHANNEL_STEP
+
+
+@inlined
+def _fill_columns(
+    bias: Vector,
+    source: Array,
+    panel: Array,
+    residual: Array,
+    floor: np.float32,
+    result: Array,
+    column: int,
+) -> None:
+    """As many as `bias` has lanes. A tile that overhangs the strip repeats its last row."""
     last = len(result) - 1
-    for column in range(0, result.shape[1], CHANNEL_STEP):
-        bias_row = column // CHANNEL_STEP * (depth + 1)
-        for top in range(0, len(result), _TILE_ROWS):
-            a = np.uint64(top)
-            b = np.uint64(min(top + 1, last))
-            c = np.uint64(min(top + 2, last))
-            d = np.uint64(min(top + 3, last))
-            e = np.uint64(min(top + 4, last))
-            f = np.uint64(min(top + 5, last))
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = load16(panels, bias_row, 0)
-            for k in range(depth):
-                weights = load16(panels, bias_row + 1 + k, 0)
-                sum_a = multiply_add(weights, source[a, k], sum_a)
-                sum_b = multiply_add(weights, source[b, k], sum_b)
-                sum_c = multiply_add(weights, source[c, k], sum_c)
-                sum_d = multiply_add(weights, source[d, k], sum_d)
-                sum_e = multiply_add(weights, source[e, k], sum_e)
-                sum_f = multiply_add(weights, source[f, k], sum_f)
-            if len(residual):
-                sum_a = sum_a + load16(residual, a, column)
-                sum_b = sum_b + load16(residual, b, column)
-                sum_c = sum_c + load16(residual, c, column)
-                sum_d = sum_d + load16(residual, d, column)
-                sum_e = sum_e + load16(residual, e, column)
-                sum_f = sum_f + load16(residual, f, column)
-            store(result, a, column, maximum(sum_a, floor))
-            store(result, b, column, maximum(sum_b, floor))
-            store(result, c, column, maximum(sum_c, floor))
-            store(result, d, column, maximum(sum_d, floor))
-            store(result, e, column, maximum(sum_e, floor))
-            store(result, f, column, maximum(sum_f, floor))
+    for top in range(0, len(result), _TILE_ROWS):
+        a = np.uint64(top)
+        b = np.uint64(min(top + 1, last))
+        c = np.uint64(min(top + 2, last))
+        d = np.uint64(min(top + 3, last))
+        e = np.uint64(min(top + 4, last))
+        f = np.uint64(min(top + 5, last))
+        sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = bias
+        for k in range(source.shape[1]):
+            weights = load_like(bias, panel, 1 + k, column % _PANEL)
+            sum_a = multiply_add(weights, source[a, k], sum_a)
+            sum_b = multiply_add(weights, source[b, k], sum_b)
+            sum_c = multiply_add(weights, source[c, k], sum_c)
+            sum_d = multiply_add(weights, source[d, k], sum_d)
+            sum_e = multiply_add(weights, source[e, k], sum_e)
+            sum_f = multiply_add(weights, source[f, k], sum_f)
+        if len(residual):
+            sum_a = sum_a + load_like(bias, residual, a, column)
+            sum_b = sum_b + load_like(bias, residual, b, column)
+            sum_c = sum_c + load_like(bias, residual, c, column)
+            sum_d = sum_d + load_like(bias, residual, d, column)
+            sum_e = sum_e + load_like(bias, residual, e, column)
+            sum_f = sum_f + load_like(bias, residual, f, column)
+        store(result, a, column, maximum(sum_a, floor))
+        store(result, b, column, maximum(sum_b, floor))
+        store(result, c, column, maximum(sum_c, floor))
+        store(result, d, column, maximum(sum_d, floor))
+        store(result, e, column, maximum(sum_e, floor))
+        store(result, f, column, maximum(sum_f, floor))
 
 
 @inner_kernel

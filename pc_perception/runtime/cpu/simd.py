@@ -11,7 +11,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 _FLOAT = ir.FloatType()
@@ -74,9 +75,24 @@ def _loader(count: int, lanes: int) -> Any:
     return load
 
 
+load32 = _loader(32, 32)
 load16 = _loader(16, 16)
 load8 = _loader(8, 8)
 load4_padded_to_8 = _loader(4, 8)
+
+
+def has_avx512() -> bool:
+    """Whether numba compiles for a CPU that has it."""
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return "+avx512f" in features
+
+
+def _load_like(_: Any, like: Any, array: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = like(array, row, column)
+        return builder.load(_pointer(context, builder, place, args[1:], like.lanes), align=4)
+
+    return (like(like, array, row, column), emit) if _is_matrix(array) else None
 
 
 def _store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
@@ -218,6 +234,7 @@ differences8: Any = intrinsic(_differences)
 lanes_below: Any = intrinsic(_lanes_below)
 # The totals of eight vectors, as one.
 totals: Any = intrinsic(_totals)
+load_like: Any = intrinsic(_load_like)
 store: Any = intrinsic(_store)
 full_like: Any = intrinsic(_full_like)
 total: Any = intrinsic(_total)

@@ -80,7 +80,9 @@ def tile(space: Workspace, points: Array) -> Tiles:
     )
     moments = space.buffer("moments", (tiles.rows(0), 8), np.int64)
     corners = np.empty((tiles.rows(0), 3), np.int32)
-    _accumulate(points, owner, code, cell_words, kept, moments, corners)
+    space.share(_find_rows, len(points), code, cell_words, _first_voxels(cell_words), kept, owner)
+    shards = space.parts(len(moments))
+    space.share(_accumulate, shards, shards, points, owner, moments, corners)
     for level in range(1, BLOCK_LEVEL):
         position = tiles.position[level] = np.empty((tiles.rows(level), 3), np.int32)
         below = (moments, corners) if level == 1 else (tiles.position[level - 1],)
@@ -199,27 +201,38 @@ def _thin(masks: Array, block_starts: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _accumulate(
-    points: Array,
-    owner: Array,
-    code: Array,
-    cell_words: Array,
-    kept: Array,
-    moments: Array,
-    corners: Array,
-) -> None:
+def _first_voxels(cell_words: Array) -> Array:
     first = np.empty(len(cell_words), np.int32)
     voxels = 0
     for cell in range(len(cell_words)):
         first[cell] = voxels
         voxels += count_bits(cell_words[cell])
-    moments[:] = 0
+    return first
+
+
+@shared(rows_per_part=8192)
+def _find_rows(
+    code: Array, cell_words: Array, first: Array, kept: Array, owner: Array, part: Part
+) -> None:
+    """Replace each point's cell by its row at level 0."""
+    for i in range(part.start, part.end):
+        if owner[i] >= 0:
+            own = np.uint32(owner[i])
+            owner[i] = kept[np.uint32(first[own] + _bits_below(cell_words[own], code[i] & 63))]
+
+
+@shared(rows_per_part=1)
+def _accumulate(
+    shards: int, points: Array, owner: Array, moments: Array, corners: Array, part: Part
+) -> None:
+    """A shard is a range of voxels. Each looks through all the points for its own."""
+    start = len(moments) * part.start // shards
+    end = len(moments) * part.end // shards
+    moments[start:end] = 0
     for i in range(len(points)):
-        if owner[i] < 0:
+        if not start <= owner[i] < end:
             continue
-        own = np.uint32(owner[i])
-        row = np.uint32(kept[first[own] + _bits_below(cell_words[own], code[i] & 63)])
-        owner[i] = row
+        row = np.uint32(owner[i])
         x, y, z = points[i, 0] & _IN_PARENT, points[i, 1] & _IN_PARENT, points[i, 2] & _IN_PARENT
         rank = points[i, 3]
         for axis in range(3):

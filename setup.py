@@ -32,7 +32,7 @@ setup(
     },
     install_requires=[
         "laspy[lazrs]>=2.6.1",
-        "mcap>=1.2.1",
+        "mcap>=1.7",
         "ml_dtypes<0.7",  # which onnx imports: 0.7 adds a second to every start
         "numba>=0.60",
         "numpy>=1.22",

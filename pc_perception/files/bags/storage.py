@@ -120,7 +120,7 @@ class Mcap:
         while stored:
             try:
                 for schema, channel, message in islice(
-                    self._reader.iter_messages(stored, start_ns), served, None
+                    self._reader.iter_messages(stored, starting_at=start_ns), served, None
                 ):
                     served = served + 1 if message.log_time == start_ns else 1
                     start_ns = message.log_time

@@ -104,7 +104,8 @@ class RollingCostmap:
         view = (returns, sensor, resolution, has_rays, self._person)
         cloud.crew.share(_remember, len(self._cells), *seen, self._cells, self._records, *view)
 
-        cells = _with_ground_beneath(self._cells, self._records, self._is_moving)
+        lethal = _lethal(self._cells)
+        cells = _with_ground_beneath(self._cells, lethal, self._records, self._is_moving)
         if is_robots_frame:
             cells = self._with_other_inputs(cells, time_s, source)
         middle = len(marks.ground) // 2
@@ -129,29 +130,33 @@ class RollingCostmap:
             cells = np.full_like(self._cells, UNKNOWN)
             cells[new] = self._cells[old]
             self._cells = cells
-            _roll_records(cells.ravel(), self._records.reshape(-1, 3), y * across + x)
+            _roll_records(_lethal(cells), self._records.reshape(-1, 3), y * across + x)
+
+
+def _lethal(cells: Array) -> Array:
+    """Their flat places, in order. NumPy finds these few faster than a loop over the grid does."""
+    return np.flatnonzero(cells == LETHAL)
 
 
 @kernel
-def _roll_records(cells: Array, records: Array, step: int) -> None:
+def _roll_records(lethal: Array, records: Array, step: int) -> None:
     """Give each lethal cell the record that lay `step` further on, before that is overwritten."""
-    for cell in range(len(cells)) if step > 0 else range(len(cells) - 1, -1, -1):
-        if cells[cell] == LETHAL:
-            for entry in range(records.shape[1]):
-                records[cell, entry] = records[cell + step, entry]
+    for cell in lethal if step > 0 else lethal[::-1]:
+        for entry in range(records.shape[1]):
+            records[cell, entry] = records[cell + step, entry]
 
 
 @kernel
-def _with_ground_beneath(cells: Array, records: Array, is_moving: Array) -> Array:
+def _with_ground_beneath(cells: Array, lethal: Array, records: Array, is_moving: Array) -> Array:
     """A copy in which ground that touches a person or a vehicle is lethal: it lies under them."""
     marked = cells.copy()
     last = len(cells) - 1
-    for line in range(len(cells)):
-        for column in range(len(cells)):
-            if cells[line, column] == LETHAL and is_moving[int(records[line, column, 2])]:
-                for y in range(max(line - 1, 0), min(line + 1, last) + 1):
-                    for x in range(max(column - 1, 0), min(column + 1, last) + 1):
-                        marked[y, x] = UNKNOWN if cells[y, x] == UNKNOWN else LETHAL
+    for cell in lethal:
+        line, column = divmod(cell, len(cells))
+        if is_moving[int(records[line, column, 2])]:
+            for y in range(max(line - 1, 0), min(line + 1, last) + 1):
+                for x in range(max(column - 1, 0), min(column + 1, last) + 1):
+                    marked[y, x] = UNKNOWN if cells[y, x] == UNKNOWN else LETHAL
     return marked
 
 

@@ -100,9 +100,12 @@ def first_stage():
     return next(step for step in load_model().plan.steps if step.stage)
 
 
-def test_ctrl_c_within_the_logger_ends_a_build(monkeypatch):
+def test_ctrl_c_within_the_logger_ends_a_build(monkeypatch, request):
     import tensorrt_rtx
 
+    # A shell's background job inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     engines = builder.EngineBuilder(tensorrt_rtx, "fp32")
     logger = type(builder.tensorrt_logger(tensorrt_rtx))
     monkeypatch.setattr(logger, "log", lambda *_: signal.raise_signal(signal.SIGINT))

@@ -1,6 +1,6 @@
 """Builds structured arrays: the labelled form of a cloud, and the columns that files want."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +13,7 @@ _ADDED = {"label": "<u4", "confidence": "<f4", "rgb": "<f4"}
 SCALAR_COPIES = {"scalar_label": "label", "scalar_confidence": "confidence"}
 _AXES = ("x", "y", "z")
 _CHANNELS = {"red": 16, "green": 8, "blue": 0}
+_FLOAT32_REACH_M = 8192
 
 
 def layout_of(fields: Mapping[str, tuple[DTypeLike, int]], itemsize: int) -> np.dtype:
@@ -110,6 +111,11 @@ def plain_columns(records: Array, channel_type: type[np.unsignedinteger]) -> dic
         else:
             columns[plain] = values
     return columns
+
+
+def needs_float64(axes: Iterable[Array]) -> bool:
+    """Whether some coordinate is so large that float32 is coarser than a millimetre."""
+    return any((np.abs(values) > _FLOAT32_REACH_M).any() for values in axes)
 
 
 def with_narrow_xyz(records: Array, tolerance: float) -> Array:

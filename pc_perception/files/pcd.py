@@ -10,9 +10,9 @@ from pypcd4.pypcd4 import NUMPY_TYPE_TO_PCD_TYPE
 
 from pc_perception.arrays import Array
 from pc_perception.cloud.mount import rotation_from_quaternion
-from pc_perception.cloud.records import layout_of, with_narrow_xyz
+from pc_perception.cloud.records import layout_of, needs_float64, with_narrow_xyz
 from pc_perception.cloud.scan import Scan
-from pc_perception.files.table import FLOAT32_REACH_M, parse_rows
+from pc_perception.files.table import parse_rows
 
 _PADDING_PREFIX = "#$%&~~"  # pypcd4's name for a `_` field
 
@@ -95,7 +95,7 @@ def _read_text(file: BufferedReader, flat: np.dtype) -> Array:
     text = parse_rows(rows, np.dtype(wide))
     # Map coordinates in text often have more digits than their declared float32 can hold.
     axes = [name for name in kinds if name.lower() in ("x", "y", "z")]
-    far = any((np.abs(text[name]) > FLOAT32_REACH_M).any() for name in axes)
+    far = needs_float64(text[name] for name in axes)
     with np.errstate(over="ignore"):
         data = text.astype([(n, "<f8" if far and n in axes else kind) for n, kind in kinds.items()])
     for name in colours:

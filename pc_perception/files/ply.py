@@ -10,12 +10,12 @@ import plyfile
 from pc_perception.cloud.records import (
     SCALAR_COPIES,
     from_columns,
+    needs_float64,
     plain_columns,
     set_aside,
     with_narrow_xyz,
 )
 from pc_perception.cloud.scan import Scan
-from pc_perception.files.table import FLOAT32_REACH_M
 
 _FLOAT_AXIS = re.compile(r"^property\s+float(?:32)?\s+([xyz])$", re.MULTILINE | re.IGNORECASE)
 
@@ -54,7 +54,7 @@ def read(path: Path) -> Scan:
     numeric = [name for name in vertices.dtype.names or () if vertices.dtype[name].kind != "O"]
     columns = {name: vertices[name] for name in numeric}
     widened = {name: columns[name] for name in file.widened if name in columns}
-    if not any((np.abs(values) > FLOAT32_REACH_M).any() for values in widened.values()):
+    if not needs_float64(widened.values()):
         columns |= {name: values.astype(np.float32) for name, values in widened.items()}
     return Scan(from_columns(columns), original=ply)
 

@@ -11,7 +11,6 @@ from pc_perception.arrays import Array
 from pc_perception.cloud.records import from_columns
 from pc_perception.cloud.scan import Scan
 
-FLOAT32_REACH_M = 8192  # beyond this, float32 is coarser than a millimetre
 _XYZ = ("x", "y", "z")
 _COLOUR = ("red", "green", "blue")
 _USUAL_COLUMNS = {3: _XYZ, 4: (*_XYZ, "intensity")}

@@ -9,12 +9,11 @@ from tqdm import tqdm
 
 from pc_perception.classes import Classes
 from pc_perception.cloud.fields import intensity_of
-from pc_perception.cloud.records import from_columns, label_records
+from pc_perception.cloud.records import from_columns, label_records, needs_float64
 from pc_perception.cloud.scan import Scan
 from pc_perception.errors import FileError
 from pc_perception.files.atomic import atomic_output
 from pc_perception.files.clouds import Clouds
-from pc_perception.files.table import FLOAT32_REACH_M
 from pc_perception.labelling.outputs import write_labelled, writing
 from pc_perception.mapping.nav2 import nav2_files, write_nav2
 from pc_perception.mapping.voxels import MapPoints, VoxelMap
@@ -71,8 +70,7 @@ def write_map(path: Path, points: MapPoints, classes: Classes, settings: MapSett
             grid = (settings.keep_out, settings.voxel_m, settings.robot_height_m)
             write_nav2(path, points, classes, *grid)
             return
-        is_local = np.abs(points.xyz).max() < FLOAT32_REACH_M
-        xyz = points.xyz.astype(np.float32 if is_local else np.float64)
+        xyz = points.xyz.astype(np.float64 if needs_float64(points.xyz.T) else np.float32)
         records = from_columns(
             dict(zip("xyz", xyz.T, strict=True)) | {"intensity": points.intensity}
         )

@@ -16,7 +16,9 @@ _RUNS_PER_TURN = 20
 _SETTLE_S = 0.5
 
 
-def paced(call: Callable[[int], object], runs: range) -> tuple[list[float], list[float]]:
+def paced(
+    call: Callable[[int], object], runs: range, period_s: float = PERIOD_S
+) -> tuple[list[float], list[float]]:
     """The milliseconds of the clock, and of all threads, that each call takes."""
     times = []
     cpu_times = []
@@ -25,7 +27,7 @@ def paced(call: Callable[[int], object], runs: range) -> tuple[list[float], list
         start = time.perf_counter()
         call(run)
         took = time.perf_counter() - start
-        time.sleep(max(PERIOD_S - took, 0))
+        time.sleep(max(period_s - took, 0))
         times.append(1e3 * took)
         cpu_times.append(1e3 * (time.process_time() - cpu_start))
     return times, cpu_times

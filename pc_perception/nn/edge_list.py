@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,7 +14,7 @@ from pc_perception.runtime.host.graph import Graph
 
 def index_on(device: torch.device | str, array: Array) -> Tensor:
     """An array of rows as a tensor to index with."""
-    return torch.from_numpy(array.astype(np.int64)).to(device)
+    return torch.from_numpy(array).to(device).long()
 
 
 def maximum_of_ranges(rows: Tensor, firsts: Tensor) -> Tensor:

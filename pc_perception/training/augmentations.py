@@ -77,9 +77,8 @@ def in_low_view(points: Points, classes: Classes, rng: Generator) -> Points:
     nearby = np.abs(ground[:, :2] - spot).sum(axis=1).argpartition(_GROUND_NEARBY)[:_GROUND_NEARBY]
     above = points.xyz[:, 2] - np.median(ground[nearby, 2]) - rng.uniform(*_LOW_HEIGHT_M)
     distance = np.hypot(points.xyz[:, 0] - spot[0], points.xyz[:, 1] - spot[1])
-    lowest, highest = np.tan(
-        np.radians([rng.uniform(*_LOW_LOWEST_DEG), rng.choice(_LOW_HIGHEST_DEG)])
-    )
+    lowest = np.tan(np.radians(rng.uniform(*_LOW_LOWEST_DEG)))
+    highest = np.tan(np.radians(rng.choice(_LOW_HIGHEST_DEG)))
     return points.where((above > lowest * distance) & (above < highest * distance))
 
 

@@ -20,7 +20,7 @@ from pc_perception.training.sectors import cut_sector
 from pc_perception.training.sources import Corpus
 
 _APART_M = 1000.0
-_SCORED_POINTS = 10_000
+_SCORED_PER_SECTOR = 2000
 # The shares of those that are drawn evenly over points, over voxels and over classes.
 _BY_POINT, _BY_VOXEL, _BY_CLASS = 0.3, 0.5, 0.2
 # A class with fewer points than this in a step gets a smaller part of the draw.
@@ -76,7 +76,8 @@ class Batches(Dataset[Batch]):
             voxel = geometry.tiles.point_voxel
             labelled = np.flatnonzero((points.class_sets != 0) & (voxel >= 0))
             if len(labelled) and geometry.tiles.rows(4) > 1:
-                chosen = labelled[_scored(voxel[labelled], points.class_sets[labelled], rng)]
+                count = _SCORED_PER_SECTOR * len(sectors)
+                chosen = labelled[_scored(voxel[labelled], points.class_sets[labelled], count, rng)]
                 rows = voxel[chosen].astype(np.int64)
                 return Batch(geometry, rows, points.class_sets[chosen], points.roles[chosen])
         raise ConfigError("the training scans hold no labelled points: check the class map")
@@ -114,7 +115,7 @@ class Batches(Dataset[Batch]):
         return replace(points, xyz=xyz, rank=augmentations.recalibrated(points, settings, rng))
 
 
-def _scored(voxel: Array, class_sets: Array, rng: Generator) -> Array:
+def _scored(voxel: Array, class_sets: Array, count: int, rng: Generator) -> Array:
     """The rows of the labelled points that the loss is taken on, some of them more than once."""
     by_voxel = 1 / np.bincount(voxel)[voxel]
     last_class = np.frexp(class_sets)[1]
@@ -122,5 +123,5 @@ def _scored(voxel: Array, class_sets: Array, rng: Generator) -> Array:
     by_class = is_certain / np.maximum(np.bincount(last_class, is_certain), _FEW_POINTS)[last_class]
     odds = _BY_POINT / len(voxel) + _BY_VOXEL * by_voxel / by_voxel.sum()
     odds = np.cumsum(odds + _BY_CLASS * by_class / max(by_class.sum(), 1))
-    evenly = (np.arange(_SCORED_POINTS) + rng.random()) * odds[-1] / _SCORED_POINTS
+    evenly = (np.arange(count) + rng.random()) * odds[-1] / count
     return np.minimum(np.searchsorted(odds, evenly), len(odds) - 1)

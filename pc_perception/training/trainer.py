@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 from tqdm import tqdm
 
 from pc_perception.errors import ConfigError
@@ -28,6 +27,7 @@ from pc_perception.training.calibration import add_class_bias, calibrate
 from pc_perception.training.config import TrainingConfig
 from pc_perception.training.history import History
 from pc_perception.training.label_checks import check_labels
+from pc_perception.training.loading import in_order, loaders_for
 from pc_perception.training.loss import memberships, segmentation_loss
 from pc_perception.training.memory import Memory
 from pc_perception.training.optimiser import optimisers, rate_factor
@@ -38,7 +38,6 @@ from pc_perception.training.torch_segmenter import TorchSegmenter
 VALIDATION_SCENES = 1_000_000
 _CLASS_WEIGHT_POWER = 0.2
 _MAX_GRADIENT_NORM = 2.0
-_MOST_LOADERS = 12
 _logger = logging.getLogger(__name__)
 
 
@@ -57,7 +56,7 @@ class Trainer:
         config.model_classes.ids(config.class_bias)
         self._device, self.rank = _join(device, stack)
         cores = threads or max(available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
-        self._loaders = _loaders_for(self._device, cores)
+        self._loaders = loaders_for(self._device, cores)
         torch.set_num_threads(min(cores, 8))
         self._space = Workspace()
         self._checkpoint, self._start = starting_point(config, folder)
@@ -139,17 +138,9 @@ class Trainer:
     def steps(self) -> Iterator[float]:
         """Take one step at a time, until the steps or the minutes are spent. Yields each loss."""
         config, model = self._config, _shared(self.network, self._checkpoint.shape.switches)
-        indices = range(self.step, config.steps)
-        loader: Any = DataLoader(
-            self._batches,
-            None,
-            sampler=indices,
-            num_workers=self._loaders,
-            collate_fn=_as_it_is,
-            multiprocessing_context="fork" if self._loaders else None,
-        )
+        batches = in_order(self._batches, range(self.step, config.steps), self._loaders)
         started = time.monotonic() - self._seconds
-        for batch in loader:
+        for batch in batches:
             if (progress := self._progress()) >= 1:
                 return
             if self._memory or progress >= 1 - config.frozen_statistics:
@@ -204,15 +195,6 @@ class Trainer:
             }
             replace(self._checkpoint, run=run).save(self._folder / "checkpoint.pt")
             self._history.write(self._folder)
-
-
-def _loaders_for(device: torch.device, cores: int) -> int:
-    """A GPU waits for data, so it gets the cores as loaders. On a CPU they go to the network."""
-    return min(cores - 1, _MOST_LOADERS) if device.type == "cuda" else 0
-
-
-def _as_it_is(batch: Any) -> Any:
-    return batch
 
 
 def _shared(network: nn.Module, switches: Switches) -> nn.Module:

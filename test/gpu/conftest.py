@@ -29,12 +29,12 @@ def driver(driver_library):
 
 @pytest.fixture(scope="session")
 def trt(driver):
-    """The stand-in TensorRT, or the real one on a machine with a GPU."""
-    if driver:
+    """The real TensorRT where it is installed beside a GPU, or else the stand-in."""
+    if driver or not importlib.util.find_spec("tensorrt"):
         spec = importlib.util.spec_from_file_location("tensorrt", gpu.STAND_INS / "tensorrt.py")
         sys.modules["tensorrt"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["tensorrt"])
-    return pytest.importorskip("tensorrt")
+    return importlib.import_module("tensorrt")
 
 
 @pytest.fixture

@@ -22,7 +22,8 @@ if [[ ! -d $venv/wheels ]]; then
     gcc -shared -Wl,-soname,libcuda.so.1 -x c /dev/null -o libcuda.so
     "$venv/bin/python" configure.py --cuda-root="$cuda" --cudadrv-lib-dir="$work" \
         --no-cuda-enable-curand --cxxflags=-g0,-O1
-    "${pip[@]}" wheel --no-deps --no-build-isolation --wheel-dir wheels .
+    # The linker would drop that empty library, and the real driver would never be loaded.
+    LDFLAGS=-Wl,--no-as-needed "${pip[@]}" wheel --no-deps --no-build-isolation --wheel-dir wheels .
     mv wheels "$venv"
 fi
 "${pip[@]}" install "$venv"/wheels/pycuda-*.whl

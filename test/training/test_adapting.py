@@ -212,7 +212,7 @@ def test_loader_processes_give_the_batches_of_one(cli, monkeypatch):
     config = TrainingConfig(start_from="street", train=[{"simulated": 2}], steps=3, **SMALL_STEPS)
     losses = []
     for loaders in (0, 2):
-        monkeypatch.setattr(trainer, "_loaders_for", lambda *_, count=loaders: count)
+        monkeypatch.setattr(trainer, "loaders_for", lambda *_, count=loaders: count)
         with ExitStack() as stack:
             losses.append(list(trainer.Trainer(config, Path("run"), stack, "cpu", 1).steps()))
     assert losses[0] == losses[1]

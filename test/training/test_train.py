@@ -31,6 +31,7 @@ TINY = {
     "checkpoint_every": 10,
 }
 TRAIN = ["-m", "pc_perception", "train", "tiny.yaml", "-o", "run", "--threads", "1"]
+TRAIN += ["--device", "cpu"]
 
 
 def configure(**changes):
@@ -52,7 +53,7 @@ def test_a_killed_run_resumes_exactly_and_beats_the_majority_class(cli, scan):
         accuracy = np.mean(segmenter.segment_records(scan).labels == scan["label"])
     assert accuracy > np.bincount(scan["label"]).max() / len(scan) + 0.1
 
-    assert cli("train", "tiny.yaml", "-o", "whole", "--threads", 1)[0] == 0
+    assert cli("train", "tiny.yaml", "-o", "whole", "--threads", 1, "--device", "cpu")[0] == 0
     resumed, whole = (Checkpoint.load(Path(run, "model.pt")).network for run in ("run", "whole"))
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     configure(seed=1)

@@ -35,7 +35,7 @@ static std::map<std::string, Launcher> kernels = {KERNELS};
 static std::map<CUdeviceptr, size_t> allocations;
 static thread_local int pushed = 0;
 static CUresult next_launch = CUDA_SUCCESS, sticky = CUDA_SUCCESS;
-static int live = 0, calls = 0, idle = 0, token;
+static int live = 0, calls = 0, token;
 static std::map<CUstream, std::vector<Work>> queues;
 
 #define READY() if (++calls, sticky) return sticky; else if (!pushed) return CUDA_ERROR_INVALID_CONTEXT
@@ -45,7 +45,7 @@ static CUresult nothing() { READY(); return CUDA_SUCCESS; }
 
 static CUresult enqueue(CUstream stream, Work work) {
     if (!stream || !work) return CUDA_ERROR_INVALID_VALUE;
-    if (!idle) queues[stream].push_back(std::move(work));
+    queues[stream].push_back(std::move(work));
     return CUDA_SUCCESS;
 }
 static CUresult finish(CUstream stream) {
@@ -64,8 +64,6 @@ static CUresult free_unused(void* memory) {
 
 extern "C" {
 void stand_in_enqueue(CUstream stream, int (*work)()) { enqueue(stream, work); }
-void stand_in_idle(int is_idle) { idle = is_idle; }
-int stand_in_is_idle() { return idle; }
 int stand_in_calls() { return calls; }
 void stand_in_reverse(int reversed) { fibres::reversed = reversed; }
 void stand_in_fail_next_launch(int error) { next_launch = (CUresult)error; }

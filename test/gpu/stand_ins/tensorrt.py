@@ -1,5 +1,6 @@
-"""A stand-in for TensorRT's module. An engine is its ONNX file, run by ONNX Runtime on the stand-in
-driver's memory. It enforces TensorRT's rules on profiles, alignment, streams and contexts."""
+"""A stand-in for TensorRT's module. An engine is its ONNX file, run by ONNX Runtime on the host. It
+enforces TensorRT's rules on profiles and alignment, and over the stand-in driver on streams and
+contexts."""
 
 import ctypes
 import enum
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
+import pycuda.driver as cuda
 
 __version__ = "10.3.0"
 NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", "STRONGLY_TYPED")
@@ -16,12 +18,16 @@ MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
 BuilderFlag = enum.Enum("BuilderFlag", "TF32")
 float16, float32 = np.float16, np.float32
 driver = ctypes.CDLL("libcuda.so.1")
-driver.stand_in_holds.argtypes = [ctypes.c_uint64, ctypes.c_size_t]
 _Work = ctypes.CFUNCTYPE(ctypes.c_int)
-driver.stand_in_enqueue.argtypes = [ctypes.c_void_p, _Work]
+IS_ON_GPU = not hasattr(driver, "stand_in_holds")
+if not IS_ON_GPU:
+    driver.stand_in_holds.argtypes = [ctypes.c_uint64, ctypes.c_size_t]
+    driver.stand_in_enqueue.argtypes = [ctypes.c_void_p, _Work]
 # For tests: what has been made and set, and whether engines give wrong results. `wrong` may also
-# be the number of rows from which they do.
-control = SimpleNamespace(built=0, builders=0, timing_caches=0, shapes_set=0, wrong=False)
+# be the number of rows from which they do. While `idle`, they do nothing.
+control = SimpleNamespace(
+    built=0, builders=0, timing_caches=0, shapes_set=0, wrong=False, idle=False
+)
 
 
 class ILogger:
@@ -64,7 +70,7 @@ class Builder:
     create_builder_config, create_optimization_profile = _Config, _Profile
 
     def __init__(self, logger):
-        assert driver.stand_in_is_current()
+        assert IS_ON_GPU or driver.stand_in_is_current()
         control.builders += 1
 
     def create_network(self, flags):
@@ -115,27 +121,41 @@ class _Context:
         return address % 256 == 0
 
     def execute_async_v3(self, stream):
-        if driver.stand_in_is_idle():
+        if control.idle:
             return True
+        self._waiting.append((dict(self._shapes), dict(self._addresses)))
+        if IS_ON_GPU:
+            assert driver.cuStreamSynchronize(ctypes.c_void_p(stream)) == 0
+            return self._run_next()
         assert stream and driver.stand_in_is_current()
         assert self._scratch[1] >= 4096 and driver.stand_in_holds(*self._scratch)
-        self._waiting.append((dict(self._shapes), dict(self._addresses)))
         driver.stand_in_enqueue(stream, self._work)
         return True
 
     def _run_next(self):
         shapes, addresses = self._waiting.pop(0)
-        feed = {name: self._view(addresses[name], shape) for name, shape in shapes.items()}
+        feed = {name: np.empty(shape, self._element) for name, shape in shapes.items()}
+        for name, rows in feed.items():
+            _read(rows, addresses[name])
         results = self._session.run(None, feed)
         for output, result in zip(self._session.get_outputs(), results, strict=True):
             is_wrong = control.wrong and len(result) >= control.wrong
-            self._view(addresses[output.name], result.shape)[:] = (
-                result * 0.7 if is_wrong else result
-            )
+            _write(addresses[output.name], result * 0.7 if is_wrong else result)
         return True
 
-    def _view(self, address, shape):
-        size = self._element.itemsize * shape[0] * shape[1]
-        assert driver.stand_in_holds(address, size)
-        memory = (ctypes.c_char * size).from_address(address)
-        return np.frombuffer(memory, self._element).reshape(shape)
+
+def _read(rows, address):
+    if IS_ON_GPU:
+        cuda.memcpy_dtoh(rows, address)
+    else:
+        assert driver.stand_in_holds(address, rows.nbytes)
+        ctypes.memmove(rows.ctypes.data, address, rows.nbytes)
+
+
+def _write(address, rows):
+    if IS_ON_GPU:
+        cuda.memcpy_htod(address, rows)
+        cuda.Context.synchronize()
+    else:
+        assert driver.stand_in_holds(address, rows.nbytes)
+        ctypes.memmove(address, rows.ctypes.data, rows.nbytes)

@@ -92,7 +92,7 @@ class Fusion:
             self._tables = (
                 np.full((*slots, 2), EMPTY, np.int64),
                 np.zeros(votes, np.float32),
-                np.zeros(votes, np.float32),
+                np.empty(votes, np.float32),  # a scan touches only the start of each shard's
             )
         self._scan += scans_on
         results = (labels.copy(), confidence.copy())

@@ -11,7 +11,7 @@ from pc_perception.resources import CONFIG
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _USERS_OWN = (PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
 _USERS_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def dds_profile(environment: Mapping[str, str]) -> Path | None:
@@ -36,6 +36,8 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 128 << 20)
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        # With one heap for all threads, clouds reuse the pages that warming up has freed.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def confine_to_loopback() -> None:

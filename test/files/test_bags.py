@@ -84,6 +84,7 @@ def test_a_killed_recorders_journal_is_read(tmp_path, plain):
             "INSERT INTO messages (topic_id, timestamp, data)"
             " SELECT topic_id, timestamp + 1000000000, data FROM messages"
         )
+        database.execute("ANALYZE")
         database.commit()
         shutil.copytree(source, tmp_path / "killed")
     with Bag(tmp_path / "killed") as bag:

@@ -88,9 +88,10 @@ def _salvage_sqlite(path: Path, folder: Path) -> Path:
         closing(sqlite3.connect(copy)) as new,
     ):
         old.execute("PRAGMA writable_schema=ON")  # tolerates a file that is shorter than it says
-        for table, schema in old.execute(
-            "SELECT name, sql FROM sqlite_master WHERE type='table'"
-        ).fetchall():
+        # SQLite's own tables, such as its statistics, cannot be created.
+        is_ours = "type='table' AND name NOT GLOB 'sqlite_*'"
+        tables = f"SELECT name, sql FROM sqlite_master WHERE {is_ours}"
+        for table, schema in old.execute(tables).fetchall():
             new.execute(schema)
             quoted = '"' + table.replace('"', '""') + '"'
             for row in _until_broken(_rows(old, quoted)):

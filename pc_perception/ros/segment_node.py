@@ -3,24 +3,37 @@
 import logging
 import signal
 import sys
+import threading
 from typing import Any
 
 from pc_perception.errors import PerceptionError
 from pc_perception.ros.transport import tune_process
+
+_RETRY_S = 0.05
 
 
 class _Stop:
     """Ctrl-C breaks off the start, and later lets the cloud in hand finish. Launch sends two."""
 
     def __init__(self) -> None:
-        self.asked = self.gently = False
+        self.asked = self.gently = self._has_raised = False
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
+        sys.unraisablehook = self._retry_if_swallowed
 
     def _handle(self, *_: Any) -> None:
-        first, self.asked = not self.asked, True
-        if first and not self.gently:
+        self.asked = True
+        if not (self._has_raised or self.gently):
+            self._has_raised = True
             raise KeyboardInterrupt
+
+    def _retry_if_swallowed(self, unraisable: "sys.UnraisableHookArgs") -> None:
+        """While numba compiles, Python mostly runs in callbacks, which cannot raise."""
+        if unraisable.exc_type is not KeyboardInterrupt:
+            sys.__unraisablehook__(unraisable)
+            return
+        self._has_raised = False
+        threading.Timer(_RETRY_S, signal.raise_signal, [signal.SIGINT]).start()
 
 
 def main() -> int:

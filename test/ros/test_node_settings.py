@@ -1,6 +1,8 @@
 """Nodes with settings of their own."""
 
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -123,6 +125,21 @@ def test_ctrl_c_twice_while_it_warms_up_exits_with_zero(tmp_path):
         time.sleep(0.5)
         node.process.send_signal(signal.SIGINT)
     assert node.process.returncode == 0
+
+
+def test_ctrl_c_that_a_callback_swallows_is_raised_again():
+    script = """
+import ctypes, signal, time
+from pc_perception.ros.segment_node import _Stop
+stop = _Stop()
+ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+try:
+    for _ in range(3000):
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "stopped\n"
 
 
 def test_under_overload_every_frame_is_accounted_for():

@@ -26,6 +26,7 @@ test-messages: $(VENV)/.messages
 test-gpu: $(JETPACK_VENV)/.gpu $(VENV)/.development
 	TORCH_PYTHON=$(abspath $(VENV))/bin/python $(JETPACK_VENV)/bin/pytest -m gpu test/gpu
 	$(JETPACK_VENV)/bin/pytest test/cloud test/runtime test/files
+	$(JETPACK_VENV)/bin/pytest -m slow test/install/test_kiss_icp.py
 
 # As on an Orin with cores offline. Needs micromamba and qemu-aarch64-static.
 test-aarch64: $(AARCH64_BOARD)/.installed
@@ -45,7 +46,7 @@ $(VENV)/.development: $(VENV)/.runtime requirements-dev.txt
 	touch $@
 
 $(VENV)/.extras: $(VENV)/.development
-	$(VENV)/bin/pip install --quiet -e '.[map,ray]' colcon-core colcon-python-setup-py colcon-ros
+	$(VENV)/bin/pip install --quiet -e '.[ray]' colcon-core colcon-python-setup-py colcon-ros
 	touch $@
 
 $(VENV)/.messages: $(VENV)/.development $(wildcard test/ros/messages/*.* test/ros/messages/*/msg/*)
@@ -58,6 +59,6 @@ $(AARCH64_BOARD)/.installed: $(VENV)/.development deploy/constraints.txt test/aa
 
 $(JETPACK_VENV)/.gpu: setup.py test/gpu/install.sh
 	$(JETPACK_PYTHON) -m venv $(JETPACK_VENV)
-	$(JETPACK_VENV)/bin/pip install --quiet 'numpy==1.26.*' -e '.[ros]' pytest hypothesis
+	$(JETPACK_VENV)/bin/pip install --quiet 'numpy==1.26.*' -e '.[map,ros]' pytest hypothesis
 	test/gpu/install.sh $(JETPACK_VENV)
 	touch $@

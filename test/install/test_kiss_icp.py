@@ -8,6 +8,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_folder_without_poses_is_mapped_as_with_them(cli, tmp_path):
+    pytest.importorskip("kiss_icp", reason="`make test-gpu` runs this on Python 3.10")
     poses = street_drive(tmp_path / "drive", 12, speed=3)
     start = np.loadtxt(poses)[0].reshape(3, 4)[:, 3]
     assert cli("map", "drive", "-o", "true.pcd", "--poses", poses, "--voxel", 0.3)[0] == 0

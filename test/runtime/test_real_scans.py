@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pc_perception.cloud.fields import xyz_of
+from pc_perception.cloud.mount import Mount, rotation_from_rpy
 from pc_perception.evaluation.metrics import Confusion
 from pc_perception.files.class_map import ClassMap
 from pc_perception.files.clouds import InputOptions, open_clouds
@@ -51,9 +52,13 @@ def test_an_ousters_street_is_ground_below_and_trees_above(segmenter, data):
      "scans/velodyne_hdl32.ply", "scans/mid360_corridor.laz"],
 )  # fmt: skip
 def test_rooms_hold_nothing_of_a_street(segmenter, data, name):
-    labels = segmenter.segment_records(first_cloud(data / name)).labels
+    records = first_cloud(data / name)
     outdoors = segmenter.classes.ids(["road", "terrain", "fence", "vegetation", "vehicle", "cycle"])
-    assert np.isin(labels[labels != 255], outdoors).mean() < 0.03
+    shares = []
+    for yaw_deg in range(0, 360, 44):  # one heading can be lucky
+        labels = segmenter.segment_records(records, Mount(rotation_from_rpy(0, 0, yaw_deg))).labels
+        shares.append(np.isin(labels[labels != 255], outdoors).mean())
+    assert max(shares[0], np.mean(shares)) < 0.03
 
 
 def test_people_beside_the_robot_are_people(segmenter, data):

@@ -14,7 +14,6 @@ import tensorrt
 from pc_perception import Segmenter
 from pc_perception.benchmark.measuring import SIMULATED, Trial
 from pc_perception.benchmark.pacing import paced
-from pc_perception.cloud.fields import xyz_of
 
 AT_ONCE_RUNS = 300
 PACED_RUNS = 20
@@ -22,8 +21,7 @@ PACED_RUNS = 20
 
 def measure(workload: str) -> str:
     """A row of the table."""
-    scans = Trial(workload, {}, 0).scans()
-    clouds = [(np.array(xyz_of(scan)), np.array(scan["intensity"])) for scan in scans]
+    clouds = Trial(workload, {}, 0).clouds()
     tensorrt.control.idle = False
     with Segmenter(backend="tensorrt") as segmenter:
         for cloud in clouds:

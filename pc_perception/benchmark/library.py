@@ -8,10 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pc_perception.arrays import Array
 from pc_perception.benchmark.measuring import Figures, Trial, medians, memory_mb
 from pc_perception.benchmark.pacing import paired
-from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.pipeline import Frame, Pipeline, warm_up
 from pc_perception.segmenter import Segmenter
 
@@ -25,13 +23,9 @@ _READERS: dict[str, Callable[[Frame], object]] = {
 }
 
 
-def _clouds(trial: Trial) -> list[tuple[Array, Array | None]]:
-    return [(np.array(xyz_of(scan)), intensity_of(scan)) for scan in trial.scans()]
-
-
 def python_call(trial: Trial, peer: Path | None) -> Figures:
     """The whole call, from arrays to labels."""
-    clouds = _clouds(trial)
+    clouds = trial.clouds()
     stages = []
     with Segmenter(**trial.settings) as segmenter:
         for cloud in clouds:
@@ -48,7 +42,7 @@ def python_call(trial: Trial, peer: Path | None) -> Figures:
 
 def pipeline_outputs(trial: Trial, peer: Path | None) -> Figures:
     """`Pipeline.process` with poses, and every output read. Each scan is driven past for 1 s."""
-    clouds = _clouds(trial)
+    clouds = trial.clouds()
     stages = []
     with Segmenter(**trial.settings) as segmenter:
         warm_up(segmenter)

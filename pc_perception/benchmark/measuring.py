@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pc_perception.arrays import Array
+from pc_perception.cloud.fields import intensity_of, xyz_of
 from pc_perception.files.bags.writer import message_records
 from pc_perception.files.formats import read_scan, scans_under
 from pc_perception.simulator import simulate
@@ -41,6 +42,10 @@ class Trial:
         return [
             message_records(read_scan(file).records) for file in (scans_under(path) or [path])[:6]
         ]
+
+    def clouds(self) -> list[tuple[Array, Array | None]]:
+        """Each scan as `Segmenter.segment` takes it, with coordinates that may be changed."""
+        return [(np.array(xyz_of(scan)), intensity_of(scan)) for scan in self.scans()]
 
 
 @dataclass(frozen=True)

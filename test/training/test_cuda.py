@@ -1,4 +1,4 @@
-"""Training on a GPU. The other training tests use one too, where there is one."""
+"""Training on a GPU, against the CPU."""
 
 from contextlib import ExitStack
 

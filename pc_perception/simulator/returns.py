@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pc_perception.arrays import Array
+from pc_perception.classes import FLOOR
 from pc_perception.cloud.encoding import INVALID_LABEL
 from pc_perception.simulator.dice import Dice
 from pc_perception.simulator.raycast import Hits, cast, is_ground
@@ -15,6 +16,7 @@ from pc_perception.simulator.solids import Vector
 _MIRROR_SHARE = 0.15
 _EDGE_RETURN_SHARE = 0.6
 _RAW_SIGNAL_SHARE = 0.3
+_GLOSSY_SHARE = 0.4
 # A beam that straddles an edge returns a range between the two, if they are about this far apart.
 _EDGE_GAP_M = (0.15, 1.6)
 _CLOSE_M = 1.5
@@ -33,6 +35,8 @@ class Faults:
     nearest_m: float = 0.1
     lost_share: float = 0.02
     faintest: float = 0.002  # half of the returns of this strength at 10 m are lost
+    glossy_share: float = 0.0  # of the solids. They return few rays, and those far off the mark.
+    glossy_noise_m: float = 0.0
     edge_share: float = 0.0
     mirror_share: float = 0.0  # of the rays that hit the ground
     incidence_power: float = 0.15
@@ -57,6 +61,8 @@ class Faults:
             incidence_power=dice.uniform(0.3, 1) if is_raw else dice.uniform(0, 0.35),
             range_power=dice.uniform(0.5, 2) * is_raw,
             fading_m=dice.scale(25, 120),
+            glossy_share=dice.scale(0.03, 0.4) * dice.chance(_GLOSSY_SHARE),
+            glossy_noise_m=dice.scale(0.01, 0.06),
         )
 
 
@@ -88,6 +94,10 @@ def measure(
     if faults.edge_share:
         _blur_edges(distance, label, faults.edge_share, rng)
     noise = faults.noise_m + faults.close_noise_m * np.exp(-distance / _CLOSE_M)
+    if faults.glossy_share:
+        gloss = _gloss(table, faults.glossy_share, rng)[hits.solid]
+        lost |= rng.random(count) < gloss * (2 - hits.cosine)
+        noise += gloss * faults.glossy_noise_m
     distance += noise * rng.standard_normal(count)
     distance += np.repeat(rng.normal(0, faults.beam_bias_m, beams), count // beams)
 
@@ -98,6 +108,12 @@ def measure(
     is_leafy = table["depth_m"][hits.solid] > 0
     intensity *= np.exp((faults.speckle + _LEAF_SPECKLE * is_leafy) * rng.standard_normal(count))
     return Returns(np.where(lost, np.inf, distance), intensity, label)
+
+
+def _gloss(table: Array, share: float, rng: Generator) -> Array:
+    """For each solid, the share of the rays that it sends elsewhere when they hit it squarely."""
+    can_shine = ~is_ground(table["label"]) | (table["label"] == FLOOR)
+    return rng.random(len(table)) * (can_shine & (rng.random(len(table)) < share))
 
 
 def _mirror(

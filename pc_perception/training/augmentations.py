@@ -29,6 +29,10 @@ _LOW_DISTANCE_M = (0.6, 3.5)
 _LOW_AT_PERSON_SHARE = 0.6
 _NOT_PEOPLE = ["cycle", "object", "pole", "vehicle"]
 _GROUND_NEARBY = 50
+# What stands in a sensor's blind range hides each stretch of bearings up to some elevation.
+_BLIND_STRETCHES = (4, 24)
+_BLIND_UP_TO_DEG = (-30, 5)
+_WHOLLY_BLIND_SHARE = 0.3
 
 
 def with_strays(points: Points, rng: Generator) -> Points:
@@ -80,6 +84,17 @@ def in_low_view(points: Points, classes: Classes, rng: Generator) -> Points:
     lowest = np.tan(np.radians(rng.uniform(*_LOW_LOWEST_DEG)))
     highest = np.tan(np.radians(rng.choice(_LOW_HIGHEST_DEG)))
     return points.where((above > lowest * distance) & (above < highest * distance))
+
+
+def with_blind_spots(points: Points, rng: Generator) -> Points:
+    """Keep what shows above and between things that are too near the sensor to be measured."""
+    count = rng.integers(*_BLIND_STRETCHES)
+    bearings = rng.uniform(-np.pi, np.pi, count)
+    lowest = np.tan(np.radians(rng.uniform(*_BLIND_UP_TO_DEG, count)))
+    lowest[rng.random(count) < rng.uniform(0, _WHOLLY_BLIND_SHARE)] = 1
+    x, y, z = points.xyz.T
+    outline = np.interp(np.arctan2(y, x), bearings, lowest, period=2 * np.pi)
+    return points.where(z > outline * np.hypot(x, y))
 
 
 def moved(xyz: Array, settings: Augmentation, rng: Generator) -> Array:

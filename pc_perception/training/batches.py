@@ -107,6 +107,8 @@ class Batches(Dataset[Batch]):
                 points = with_things(points, classes, rng.poisson(settings.things_per_sector), rng)
             if rng.random() < settings.low_view:
                 points = augmentations.in_low_view(points, classes, rng)
+            elif settings.blind_spots and rng.random() < settings.blind_spots:
+                points = augmentations.with_blind_spots(points, rng)
             if rng.random() < settings.ghosts:
                 points = augmentations.with_ghosts(points, classes, rng)
         points = augmentations.with_strays(points, rng)

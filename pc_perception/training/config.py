@@ -95,6 +95,7 @@ class Augmentation(Settings):
     pasted_per_sector: NonNegativeFloat = 2.0
     things_per_sector: NonNegativeFloat = 0.0
     low_view: _Share = 0.1
+    blind_spots: _Share = 0.0
     ghosts: _Share = 0.25
 
 

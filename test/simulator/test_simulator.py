@@ -103,6 +103,17 @@ def test_mirror_images_lie_under_the_ground_and_have_no_class():
     np.testing.assert_allclose(images["x"], 8, atol=0.1)
 
 
+@pytest.mark.parametrize(("ground", "shines"), [(FLOOR, True), (ROAD, False)])
+def test_a_glossy_floor_loses_returns_and_a_road_does_not(ground, shines):
+    counts = []
+    for share in (0, 1):
+        site = Site(Dice(0))
+        site.fixed.slab(Surface(ground, 0.3), (-5, 5), (-5, 5), 0)
+        faults = Faults(glossy_share=share)
+        counts.append(len(scan_of(site, SENSORS["spinning32"], 1.0, np.eye(3), faults)))
+    assert (counts[1] < 0.95 * counts[0]) == shines
+
+
 def test_a_thing_replaces_only_the_returns_that_it_hides(scan):
     xyz = xyz_of(scan).astype(float)
     wall = Solids()

@@ -56,6 +56,16 @@ def test_a_low_view_hides_the_ground_beneath_a_person(monkeypatch):
     assert np.median(nearest) > 0.3
 
 
+def test_blind_spots_hide_each_bearing_from_below():
+    bearing, slope = np.mgrid[-3:3:0.1, -0.9:0.9:0.05]
+    xyz = np.column_stack([np.cos(bearing).flat, np.sin(bearing).flat, slope.flat])
+    numbered = Points.given(xyz, np.zeros(len(xyz), np.uint8), np.arange(len(xyz)))
+    kept = augmentations.with_blind_spots(numbered, np.random.default_rng(0)).class_sets
+    shows = np.isin(numbered.class_sets, kept).reshape(slope.shape)
+    assert (shows[:, 1:] >= shows[:, :-1]).all()
+    assert len(set(shows.sum(axis=1))) > 5
+
+
 def test_a_teacher_narrows_labels_and_never_contradicts_them(points):
     allowed = np.resize([0, 1 << BUILDING | 1 << PERSON, 1 << PERSON], len(points))
     with closing(Teacher(str(DEFAULT_MODEL), STREET)) as teacher:

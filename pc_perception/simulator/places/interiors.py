@@ -1,4 +1,4 @@
-"""Indoors: rooms, corridors, lobbies, warehouses and garages. Walls and ceilings are building."""
+"""Indoors: from rooms to warehouses and garages. Walls and ceilings are building."""
 
 import math
 
@@ -16,6 +16,8 @@ _WALL_PIECES = {"plain": 6, "door": 1.5, "opening": 1.5, "window": 2, "pier": 1,
 _BEAMS_SHARE = 0.45
 _DUCTS_SHARE = 0.4
 _LAMPS_SHARE = 0.5
+_BY_A_WALL_SHARE = 0.3
+_BY_A_WALL_M = 1.3
 
 
 class _Shell:
@@ -112,6 +114,14 @@ class _Shell:
         for part in ((low, cut), (cut, high)):
             self.divide(*((part, y) if long_in_x else (x, part)), largest_m)
 
+    def alcoves(self, count: int) -> None:
+        """Add short walls that stand free, each with a corner."""
+        dice = self._dice
+        for _ in range(count):
+            x, y = dice.uniform(*self.x), dice.uniform(*self.y)
+            self.wall((x, y), (x + dice.choice([-1, 1]) * dice.scale(0.4, 4), y))
+            self.wall((x, y), (x, y + dice.choice([-1, 1]) * dice.scale(0.4, 4)))
+
     def columns(self, apart_m: float) -> None:
         """Add a grid of columns."""
         dice, fixed = self._dice, self.site.fixed
@@ -149,8 +159,11 @@ class _Shell:
                 self.site.stand(thing, x, y, facing)
 
     def stand_robot(self) -> None:
-        """Anywhere within the walls."""
-        self.site.stand_robot(self.x, self.y)
+        """Anywhere within the walls, and often beside one."""
+        near, far = self.y
+        if self._dice.chance(_BY_A_WALL_SHARE):
+            far = near + _BY_A_WALL_M
+        self.site.stand_robot(self.x, (near, far))
 
     def scatter(self, odds: Odds, count: float) -> None:
         """Try to stand about that many things within the walls."""
@@ -162,7 +175,7 @@ def _ceiling_height(dice: Dice, sensor_height_m: float, highest_m: float) -> flo
 
 
 def rooms(dice: Dice, sensor_height_m: float) -> Site:
-    """An office, a flat, a laboratory or a workshop."""
+    """An office, a flat or a laboratory."""
     height = _ceiling_height(dice, sensor_height_m, 4.5)
     shell = _Shell(dice, dice.uniform(2.5, 11), dice.uniform(2, 7), height)
     shell.divide(shell.x, shell.y, dice.uniform(5, 25))
@@ -171,6 +184,19 @@ def rooms(dice: Dice, sensor_height_m: float) -> Site:
     shell.site.surround_robot(mixes.LOOSE_FURNITURE, dice.randint(0, 8), 0.8, 2.5)
     shell.scatter(mixes.PEOPLE, dice.uniform(0, 4))
     shell.scatter(mixes.LOOSE_FURNITURE, min(shell.area_m2 * dice.scale(0.05, 0.6), 70))
+    return shell.site
+
+
+def workshop(dice: Dice, sensor_height_m: float) -> Site:
+    """Cramped, with corners and machines within arm's reach."""
+    height = _ceiling_height(dice, sensor_height_m, 7)
+    shell = _Shell(dice, dice.uniform(2.5, 9), dice.uniform(1.8, 5), height)
+    shell.alcoves(dice.randint(1, 2 + int(shell.area_m2 / 15)))
+    shell.stand_robot()
+    shell.site.surround_robot(mixes.WORKSHOP, dice.randint(2, 14), 0.7, 4)
+    shell.line_walls(mixes.WALL_FURNITURE, dice.scale(0.5, 6))
+    shell.scatter(mixes.PEOPLE, dice.uniform(0, 3))
+    shell.scatter(mixes.WORKSHOP, shell.area_m2 * dice.scale(0.03, 0.3))
     return shell.site
 
 

@@ -85,4 +85,5 @@ LOOSE_FURNITURE: Odds = {
     clutter.hydrant: 0.5,
     clutter.junk: 3,
 }
+WORKSHOP: Odds = {**WALL_FURNITURE, **LOOSE_FURNITURE, clutter.junk: 6, furniture.counter: 4}
 STOCK: Odds = {clutter.pallet: 5, clutter.box: 3, clutter.trolley: 1, clutter.junk: 2}

@@ -34,7 +34,7 @@ _ROBOT_SENSORS = {
     "unitree": 0.6,
 }
 _CAR_SENSORS = {"spinning64": 7, "spinning32": 2, "spinning40": 1, "ouster64": 1, "forward": 0.5}
-_ROADS = ("street", "city", "country", "car_park")
+_ROADS = ("street", "city", "avenue", "country", "car_park")
 _CAR_SHARE_OF_ROADS = 0.55
 _CAR_HEIGHT_M = (1.6, 2.1)
 _ROBOT_HEIGHTS_M = {(0.15, 0.3): 1, (0.3, 1.3): 8, (1.3, 2.0): 1.5, (2.0, 3.0): 0.4}

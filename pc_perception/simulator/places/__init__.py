@@ -38,6 +38,7 @@ class Place:
 PLACES = {
     "street": Place(partial(streets.street, streets.SUBURB), indoors=False, odds=22),
     "city": Place(partial(streets.street, streets.CITY), indoors=False, odds=13),
+    "avenue": Place(partial(streets.street, streets.AVENUE), indoors=False, odds=7),
     "country": Place(partial(streets.street, streets.COUNTRY), indoors=False, odds=9),
     "plaza": Place(grounds.plaza, indoors=False, odds=6),
     "yard": Place(grounds.yard, indoors=False, odds=7),

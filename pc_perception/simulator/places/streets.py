@@ -1,4 +1,4 @@
-"""Streets along x: in a suburb, a city or the country."""
+"""Streets along x: in a suburb, a city or the country, and avenues with verges."""
 
 import math
 from dataclasses import dataclass
@@ -42,6 +42,7 @@ class Style:
 
 SUBURB = Style((2.5, 5.5), (1.2, 3.5), 0.9, 0.3, 0.85, (2, 12), 0.8, 3, (2, 10), (0, 14), (4, 25))
 CITY = Style((3.5, 9), (2.2, 8), 1.0, 0.15, 0.15, (2, 8), 0.95, 6, (0.5, 3), (8, 50), (20, 70))
+AVENUE = Style((4, 10), (1.3, 3), 0.95, 0.8, 0.45, (0.5, 6), 0.85, 5, (2, 8), (0, 20), (6, 30))
 COUNTRY = Style((2.5, 6), (1.5, 3), 0.55, 0.65, 1.0, (8, 25), 0.2, 2, (1, 10), (0, 6), (0, 8))
 
 

@@ -19,7 +19,7 @@ _SHARDS = 4
 _SQUARE_BITS = 5
 _NO_SHARD = 255
 # A new voxel takes the oldest slot of its bucket, so a table never grows.
-_BUCKETS = 1 << 14
+_BUCKETS = 1 << 13
 _BUCKET_SLOTS = 4
 _LOOKS_AHEAD = 12
 _LANES = 16

@@ -1,5 +1,6 @@
 """The executable `segment_node`."""
 
+import gc
 import logging
 import signal
 import sys
@@ -75,6 +76,8 @@ def _run(stop: _Stop) -> int:
                 if transition() != TransitionCallbackReturn.SUCCESS:
                     return 0 if stop.asked else 1
         stop.gently = True
+        # A full collection of all that has been loaded would take longer than a cloud does.
+        gc.freeze()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not (stop.asked or node.failure):

@@ -25,7 +25,7 @@ class Place:
         """A crowded place has people, their look-alikes and low things close to the robot."""
         site = self.make(dice, sensor_height_m)
         if crowded:
-            site.surround_robot(mixes.CLOSE_PEOPLE, dice.randint(1, 5), *_CLOSE_PEOPLE_M)
+            site.surround_robot(mixes.CLOSE_PEOPLE, dice.randint(2, 7), *_CLOSE_PEOPLE_M)
             site.surround_robot(mixes.PEOPLE, dice.randint(0, 6), 2.5, 14)
             close = mixes.LOOSE_FURNITURE if self.indoors else mixes.CLOSE_FURNITURE
             site.surround_robot(close, dice.randint(0, 4), *_CLOSE_THINGS_M)

@@ -188,14 +188,14 @@ def rooms(dice: Dice, sensor_height_m: float) -> Site:
 
 
 def workshop(dice: Dice, sensor_height_m: float) -> Site:
-    """Cramped, with corners and machines within arm's reach."""
+    """Cramped, with people, corners and machines within arm's reach."""
     height = _ceiling_height(dice, sensor_height_m, 7)
     shell = _Shell(dice, dice.uniform(2.5, 9), dice.uniform(1.8, 5), height)
     shell.alcoves(dice.randint(1, 2 + int(shell.area_m2 / 15)))
     shell.stand_robot()
+    shell.site.surround_robot(mixes.CLOSE_PEOPLE, dice.randint(1, 4), 0.6, 2.5)
     shell.site.surround_robot(mixes.WORKSHOP, dice.randint(2, 14), 0.7, 4)
     shell.line_walls(mixes.WALL_FURNITURE, dice.scale(0.5, 6))
-    shell.scatter(mixes.PEOPLE, dice.uniform(0, 3))
     shell.scatter(mixes.WORKSHOP, shell.area_m2 * dice.scale(0.03, 0.3))
     return shell.site
 

@@ -3,9 +3,9 @@ format_version: 2
 start_from: street
 remember: 0  # its own data is at hand
 train:
-  - {path: $PC_PERCEPTION_DATA/train/semantickitti, class_map: semantickitti, weight: 0.21}
-  - {path: $PC_PERCEPTION_DATA/train/kitti_extra, class_map: kitti_extra, weight: 0.24}
-  - {path: $PC_PERCEPTION_DATA/train/nuscenes, class_map: nuscenes, weight: 0.09}
+  - {path: $PC_PERCEPTION_DATA/train/semantickitti, class_map: semantickitti, weight: 0.26}
+  - {path: $PC_PERCEPTION_DATA/train/kitti_extra, class_map: kitti_extra, weight: 0.21}
+  - {path: $PC_PERCEPTION_DATA/train/nuscenes, class_map: nuscenes, weight: 0.12}
   - path: $PC_PERCEPTION_DATA/train/pandaset
     class_map: pandaset
     sensor_at_m: [0, 0, 1.8]
@@ -33,10 +33,10 @@ train:
     lends_objects: false
     weight: 0.006
   - simulated: 100000
-    places: {street: 8, city: 11, country: 2, plaza: 9, yard: 14, car_park: 2, park: 8, rough: 3,
-             rooms: 13, corridor: 3, lobby: 8, warehouse: 3, garage: 2}
+    places: {street: 8, city: 9, avenue: 9, country: 2, plaza: 9, yard: 14, car_park: 2,
+             park: 8, rough: 3, rooms: 9, workshop: 5, corridor: 3, lobby: 6, warehouse: 3, garage: 2}
     lends_objects: false
-    weight: 0.355
+    weight: 0.39
 validation:
   - {path: $PC_PERCEPTION_DATA/val/semantickitti, class_map: semantickitti}
   - {path: $PC_PERCEPTION_DATA/val/nuscenes, class_map: nuscenes}
@@ -47,13 +47,15 @@ augmentation:
   paste: [person, person, person, cycle, pole, pole]  # listed twice is pasted twice as often
   pasted_per_sector: 2.5
   things_per_sector: 4
-  drop_intensity: 0.3
+  drop_intensity: 0.27
   drop_beams: 0.22
-  low_view: 0.12
-learning_rate: 0.0017
+  low_view: 0.15
+  blind_spots: 0.12
+  ghosts: 0.3
+learning_rate: 0.0009
 weight_decay: 0.02
 frozen_statistics: 1
-class_bias: {sidewalk: 0.6}  # chosen on the validation scans
-seed: 4
+class_bias: {sidewalk: 0.2}  # chosen on the validation scans
+seed: 40
 steps: 14000
 checkpoint_every: 250

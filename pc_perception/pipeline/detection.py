@@ -21,7 +21,7 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "person": _Kind(2, 0.45, (2.4, 1.5, 2.5), 0.52),
+    "person": _Kind(2, 0.45, (2.4, 1.5, 2.5), 0.58),
     "vehicle": _Kind(2, 0.8, (25.0, 4.5, 5.0), 0.4),
     "cycle": _Kind(2, 0.5, (10.0, 3.0, 2.2), 0.35),
     "object": _Kind(1, 0.1, (np.inf, np.inf, np.inf), 0.0),

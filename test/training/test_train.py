@@ -39,7 +39,8 @@ def configure(**changes):
 
 
 def test_a_killed_run_resumes_exactly_and_beats_the_majority_class(cli, scan):
-    configure(validation=[{"simulated": 1}])
+    streets = [{"simulated": 10, "places": {"street": 1}}]
+    configure(train=streets, validation=[{"simulated": 1}])
     with subprocess.Popen([sys.executable, *TRAIN], stderr=subprocess.DEVNULL) as process:
         while not Path("run/checkpoint.pt").exists() and process.poll() is None:
             time.sleep(0.02)
@@ -56,7 +57,7 @@ def test_a_killed_run_resumes_exactly_and_beats_the_majority_class(cli, scan):
     assert cli("train", "tiny.yaml", "-o", "whole", "--threads", 1, "--device", "cpu")[0] == 0
     resumed, whole = (Checkpoint.load(Path(run, "model.pt")).network for run in ("run", "whole"))
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
-    configure(seed=1)
+    configure(train=streets, seed=1)
     assert "holds a run with another seed" in cli(*TRAIN[2:])[2]
 
 

@@ -58,11 +58,10 @@ def hardware_limits(trial: Trial) -> dict[str, float]:
         if step.stage is not None:
             matrices = [w.dims for w in step.stage.graph.initializer if len(w.dims) == 2]
             operations += 2 * rows * sum(inputs * outputs for inputs, outputs in matrices)
-        elif step.operator == "DiffConv":
+        elif step.operator in ("Attention", "DiffConv"):
             edges = len(ball_query(space, tiles, step.level).neighbours)
-            traffic += 2 * edges * (4 + 16 + 4) + 4 * rows * sum(
-                plan.widths[n] for n in (step.inputs[1], *step.outputs)
-            )
+            widths = [plan.widths.get(name, 0) for name in (step.inputs[1], *step.outputs)]
+            traffic += edges * (4 + 16 + 4) + 4 * rows * sum(widths)
     source, target = np.ones((2, _COPY_BYTES), np.uint8)
     multiplying = _best_seconds(
         space, lambda *_: _multiply(np.full((6, 16), 0.5, np.float32), _ROUNDS)

@@ -10,7 +10,7 @@ from pc_perception.arrays import Array
 from pc_perception.nn import gradients
 from pc_perception.nn.switches import WEIGHTING, Switches
 from pc_perception.nn.torch_scenes import EdgeListScene
-from pc_perception.runtime.cpu.diffconv import diffconv
+from pc_perception.runtime.cpu.diffconv import attention, diffconv
 from pc_perception.runtime.cpu.pooling import pool, unpool
 from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.host.graph import Graph
@@ -26,10 +26,11 @@ class _DiffConv(torch.autograd.Function):
     def forward(
         ctx: Any, space: Workspace, graph: Graph, packed: Tensor, weights: Tensor
     ) -> Tensor:
-        inputs = (space, graph, _array(packed), _array(weights))
+        values, directions = _array(packed), _array(weights)
         out = np.empty((len(packed), 3 * weights.shape[1]), np.float32)
-        roots, balance = diffconv(*inputs, out)
-        ctx.kept = (*inputs, roots.copy(), balance)
+        attended = attention(space, "training", graph, values)
+        diffconv(space, attended, values, directions, out)
+        ctx.kept = (space, graph, values, directions, attended.roots.copy(), attended.balance)
         return torch.from_numpy(out)
 
     @staticmethod
@@ -71,11 +72,11 @@ class _Unpool(torch.autograd.Function):
 class CpuScene(EdgeListScene):
     """A `Scene` of float32 CPU tensors whose widths are multiples of 16."""
 
-    def diffconv(
+    def _convolve(
         self, level: int, packed: Tensor, directions: Tensor, switches: Switches
     ) -> Tensor:
         if switches.changed(*WEIGHTING):
-            return super().diffconv(level, packed, directions, switches)
+            return super()._convolve(level, packed, directions, switches)
         return _DiffConv.apply(self._space, self._geometry.graphs[level], packed, directions)
 
     def pool(self, level: int, fine: Tensor) -> Tensor:

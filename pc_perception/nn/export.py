@@ -69,8 +69,12 @@ class _SymbolicScene:
         return self._once("Coordinates", level, 3)
 
     def diffconv(self, level: int, packed: Tensor, directions: Tensor, _: Switches) -> Tensor:
-        graph = self._once("BallQuery", level)
-        return _node("DiffConv", level, [graph, packed, directions], 3 * directions.shape[1])
+        width = directions.shape[1]
+        if packed.shape[1] > width:
+            graph = self._once("BallQuery", level)
+            self._made["Attention", level] = _node("Attention", level, [graph, packed])
+        attention = self._made["Attention", level]
+        return _node("DiffConv", level, [attention, packed, directions], 3 * width)
 
     def pool(self, level: int, fine: Tensor) -> Tensor:
         return _node("Pool", level, [self.tiles, fine], fine.shape[1])

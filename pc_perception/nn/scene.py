@@ -38,7 +38,7 @@ class Scene(_AnyGraph, Protocol):
     def diffconv(
         self, level: int, packed: Tensor, directions: Tensor, switches: Switches
     ) -> Tensor:
-        """See `edge_list.diffconv`."""
+        """See `edge_list.diffconv`. Values alone take the level's last queries and keys."""
 
     def pool(self, level: int, fine: Tensor) -> Tensor:
         """The maximum over each voxel's children."""

@@ -27,6 +27,7 @@ class StreetShape(Settings):
     value_widths: tuple[_Width, _Width, _Width, _Width] = (16, 16, 32, 64)
     encoder_depths: tuple[_Depth, _Depth, _Depth, _Depth] = (2, 1, 2, 2)
     decoder_depths: tuple[_Depth, _Depth, _Depth] = (1, 1, 1)
+    shared_attention: bool = False  # a level's first diffConv attends for all of them
     switches: Switches = WHOLE
     offset: OffsetShape = OffsetShape()
 
@@ -45,12 +46,17 @@ class StreetShape(Settings):
 
 
 class DiffConv(nn.Module):
-    """A residual diffConv (Eq. 12) on a narrower projection of its input."""
+    """A residual diffConv (Eq. 12) on a narrower projection of its input.
 
-    def __init__(self, level: int, width: int, value_width: int, switches: Switches) -> None:
+    Unless it `attends`, it has no queries and keys, and takes its level's last attention.
+    """
+
+    def __init__(self, level: int, shape: StreetShape, *, attends: bool) -> None:
         super().__init__()
-        self.level, self.switches = level, switches
-        self.project = Dense(width, value_width + 2 * KEY_WIDTH, gain=0.7)
+        self.level, self.switches = level, shape.switches
+        width = shape.widths[level - 1]
+        value_width = shape.value_widths[level - 1]
+        self.project = Dense(width, value_width + 2 * KEY_WIDTH * attends, gain=0.7)
         self.directions = nn.Parameter(0.5 * torch.randn(3, value_width))
         self.mix = Dense(3 * value_width, width, gain=0.5)
 
@@ -75,21 +81,26 @@ class Street(nn.Module):
 
     def __init__(self, shape: StreetShape, classes: int) -> None:
         super().__init__()
+        attended: set[int] = set()
 
-        def layers(depths: tuple[int, ...]) -> nn.ModuleList:
+        def layer(level: int, *, is_replaced: bool) -> DiffConv:
+            made = DiffConv(level, shape, attends=level not in attended)
+            if shape.shared_attention and not is_replaced:
+                attended.add(level)
+            return made
+
+        def layers(depths: tuple[int, ...], replaced: tuple[int, ...] = ()) -> nn.ModuleList:
             return nn.ModuleList(
-                _Layers(
-                    DiffConv(k + 1, shape.widths[k], shape.value_widths[k], shape.switches)
-                    for _ in range(depth)
-                )
-                for k, depth in enumerate(depths)
+                _Layers(layer(level, is_replaced=level in replaced) for _ in range(depth))
+                for level, depth in enumerate(depths, start=1)
             )
 
         self.stem = Dense(FEATURE_WIDTH, shape.stem_width)
         self.skip = Dense(FEATURE_WIDTH, shape.head_width, gain=0.5)
         self.down = nn.ModuleList(map(Dense, (shape.stem_width, *shape.widths), shape.widths))
         self.up = nn.ModuleList(map(Dense, shape.widths, (shape.head_width, *shape.widths)))
-        self.encoder, self.decoder = layers(shape.encoder_depths), layers(shape.decoder_depths)
+        self.encoder = layers(shape.encoder_depths, replaced=shape.offset_levels)
+        self.decoder = layers(shape.decoder_depths)
         for level in shape.offset_levels:
             self.encoder[level - 1] = OffsetBlock(level, shape.widths[level - 1], shape.offset)
         self.classify = nn.Linear(shape.head_width, classes)

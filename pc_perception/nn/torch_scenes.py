@@ -26,11 +26,22 @@ class EdgeListScene(EdgeOperators):
     ) -> None:
         self._geometry, self._space, self._device = geometry, space, device
         self._edges = cache(lambda level: Edges.of(geometry.graphs[level], device))
+        self._attending: dict[int, Tensor] = {}
 
     def features(self) -> Tensor:
         return torch.from_numpy(self._geometry.features).to(self._device)
 
     def diffconv(
+        self, level: int, packed: Tensor, directions: Tensor, switches: Switches
+    ) -> Tensor:
+        width = directions.shape[1]
+        if packed.shape[1] > width:
+            self._attending[level] = packed[:, width:]
+        else:
+            packed = torch.cat([packed, self._attending[level]], dim=1)
+        return self._convolve(level, packed, directions, switches)
+
+    def _convolve(
         self, level: int, packed: Tensor, directions: Tensor, switches: Switches
     ) -> Tensor:
         edges = replace(self._edges(level), radius=BASE_RADIUS_SQUARED**0.5 * switches.radius)

@@ -17,7 +17,7 @@ STAGES = {
     "Tile": "tile",
     "VoxelFeatures": "features",
     "BallQuery": "ball query",
-    "DiffConv": "diffconv",
+    **dict.fromkeys(("Attention", "DiffConv"), "diffconv"),
     "Pool": "pool",
     "Unpool": "pool",
     "Label": "label",
@@ -59,7 +59,8 @@ class Backend(Protocol):
     def tile(self, points: Any) -> Any: ...
     def voxel_features(self, tiles: Any, out: Any) -> None: ...
     def ball_query(self, tiles: Any, level: int) -> Any: ...
-    def diffconv(self, graph: Any, packed: Any, directions: Any, out: Any) -> None: ...
+    def attention(self, slot: Hashable, graph: Any, packed: Any) -> Any: ...
+    def diffconv(self, attention: Any, packed: Any, directions: Any, out: Any) -> None: ...
     def pool(self, tiles: Any, level: int, fine: Any, out: Any) -> None: ...
     def unpool(self, tiles: Any, level: int, coarse: Any, skip: Any, out: Any) -> None: ...
     def label(self, tiles: Any, logits: Any) -> Any: ...
@@ -152,8 +153,10 @@ class Executor:
                 backend.voxel_features(tiles, values[out])
             case "BallQuery", [tiles]:
                 values[out] = backend.ball_query(tiles, level)
-            case "DiffConv", [graph, packed, directions]:
-                backend.diffconv(graph, packed, directions, values[out])
+            case "Attention", [graph, packed]:
+                values[out] = backend.attention(level, graph, packed)
+            case "DiffConv", [attention, packed, directions]:
+                backend.diffconv(attention, packed, directions, values[out])
             case "Pool", [tiles, fine]:
                 backend.pool(tiles, level, fine, values[out])
             case "Unpool", [tiles, coarse, skip]:

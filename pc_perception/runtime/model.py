@@ -17,7 +17,7 @@ from pc_perception.resources import DEFAULT_MODEL, MODELS
 from pc_perception.runtime.geometry import BLOCK_BUDGET, BLOCK_LEVEL
 from pc_perception.runtime.plan import DOMAIN, Plan, cut
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TILING = {"block_size_m": BLOCK_SIZE_M, "levels": BLOCK_LEVEL, "block_budget": BLOCK_BUDGET}
 
 
@@ -55,7 +55,10 @@ def load_model(file: str | PathLike[str] | None = None) -> Model:
     except DecodeError as error:
         raise ModelError(f"the model {path} is truncated, or is not an ONNX file") from error
     try:
-        classes = _classes({entry.key: entry.value for entry in proto.metadata_props})
+        description = _description(proto)
+        classes = _classes(description["classes"])
+        if description["format_version"] == 1:
+            _part_attention_from_diffconv(proto.graph)
         plan = cut(proto, len(classes.names))
     except (ValueError, LookupError, TypeError) as error:
         cause = error if isinstance(error, ValueError) else f"it is damaged ({error!r})"
@@ -63,18 +66,32 @@ def load_model(file: str | PathLike[str] | None = None) -> Model:
     return Model(path, hashlib.sha256(content).hexdigest(), classes, plan)
 
 
-def _classes(metadata: dict[str, str]) -> Classes:
+def _description(proto: onnx.ModelProto) -> dict[str, Any]:
+    metadata = {entry.key: entry.value for entry in proto.metadata_props}
     if DOMAIN not in metadata:
         raise ValueError("it was not written by `pc-perception train` or `export`")
-    content = json.loads(metadata[DOMAIN])
-    if content["format_version"] != FORMAT_VERSION:
-        version = content["format_version"]
+    content: dict[str, Any] = json.loads(metadata[DOMAIN])
+    if (version := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"it has format {version}, and this release reads {FORMAT_VERSION}: upgrade"
+            f"it has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade"
         )
     if content["tiling"] != _TILING:
         raise ValueError(f"it is tiled as {content['tiling']}, and the kernels as {_TILING}")
-    entries = content["classes"]
+    return content
+
+
+def _part_attention_from_diffconv(graph: onnx.GraphProto) -> None:
+    """In format 1, each DiffConv took the ball query's graph and worked out its own attention."""
+    for index, node in reversed(list(enumerate(graph.node))):
+        if node.op_type == "DiffConv":
+            name = f"attention of {node.output[0]}"
+            attention = onnx.helper.make_node("Attention", node.input[:2], [name], domain=DOMAIN)
+            attention.attribute.extend(node.attribute)
+            node.input[0] = name
+            graph.node.insert(index, attention)
+
+
+def _classes(entries: list[dict[str, Any]]) -> Classes:
     if not 0 < len(entries) < INVALID_LABEL:
         raise ValueError(f"it has {len(entries)} classes")
     colours = tuple((r, g, b) for r, g, b in (bytes(entry["colour"]) for entry in entries))

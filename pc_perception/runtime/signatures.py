@@ -40,8 +40,13 @@ def result_kind(
             expected, allowed = [_TILES], at == 0 and width == FEATURE_WIDTH
         case "BallQuery":
             expected, allowed, result = [_TILES], at > 0, (operator, at)
+        case "Attention":
+            packed = inputs[1][-1]
+            expected, result = [("BallQuery", at), (at, packed)], (operator, at)
+            allowed = packed >= 2 * KEY_WIDTH and packed % CHANNEL_STEP == 0
         case "DiffConv":
-            expected = [("BallQuery", at), (at, third + 2 * KEY_WIDTH), ("float32", 3, third)]
+            packed = third if inputs[1] == (at, third) else third + 2 * KEY_WIDTH
+            expected = [("Attention", at), (at, packed), ("float32", 3, third)]
             allowed = whole and width % 3 == 0
         case "Pool":
             expected, allowed = [_TILES, (at - 1, width)], whole

@@ -14,7 +14,7 @@ from pc_perception.files.atomic import atomic_output
 from pc_perception.nn.export import export
 from pc_perception.nn.presets import Shape, build
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,10 @@ class Checkpoint:
             raise ModelError(f"cannot read the checkpoint {path}: {error.strerror}") from error
         except Exception as error:  # unpickling foreign bytes can raise anything
             raise ModelError(f"{path} is damaged, or is not a checkpoint of ours") from error
-        if version != FORMAT_VERSION:
-            raise ModelError(f"{path} has format {version}; this release reads {FORMAT_VERSION}")
+        if version not in range(1, FORMAT_VERSION + 1):
+            raise ModelError(
+                f"{path} has format {version}; this release reads up to {FORMAT_VERSION}"
+            )
         return cls.of_content(content, path)
 
     @classmethod

@@ -58,6 +58,10 @@ def starting_point(config: TrainingConfig, folder: Path) -> tuple[Checkpoint, Ch
         return Checkpoint(shape, classes, build(shape, len(classes.names))), None
     path = Path(config.start_from)
     source = Checkpoint.load(path if path.suffix else MODELS / f"{path}.pt")
-    if config.network not in (None, source.shape):
+    # A config that does not say whether attention is shared takes either.
+    asked = config.network
+    if asked and "shared_attention" not in asked.model_fields_set:
+        asked = asked.model_copy(update=source.shape.model_dump(include={"shared_attention"}))
+    if asked not in (None, source.shape):
         raise ConfigError(f"`network` differs from that of {config.start_from}: leave it out")
     return source.for_classes(classes), replace(source, run=None)

@@ -22,7 +22,7 @@ def check_agreement(checkpoint, path, scan):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"preset": "offset", "switches": {"laplacian": False}},
+        {"preset": "offset", "shared_attention": True, "switches": {"laplacian": False}},
         {
             "preset": "paper",
             "key_points": "random",

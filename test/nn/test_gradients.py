@@ -43,6 +43,20 @@ def test_values_and_gradients(kind, blobs, seed):
         (tiles.rows(2), 48),
         (3, 32),
     )
+
+    def with_shared_attention(packed, values, directions):
+        scene.diffconv(2, packed, directions, WHOLE)
+        return scene.diffconv(2, values, directions, WHOLE)
+
+    check(
+        with_shared_attention,
+        lambda packed, values, directions: oracle.diffconv(
+            torch.hstack([values, packed[:, 16:]]), directions, mask, offsets, torch
+        ),
+        (tiles.rows(2), 32),
+        (tiles.rows(2), 16),
+        (3, 16),
+    )
     is_child = torch.from_numpy(tiles.parent[1] == np.arange(tiles.rows(2))[:, None])
     check(
         lambda fine: scene.pool(2, fine),

@@ -3,32 +3,13 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from pc_perception import Segmenter
 from pc_perception.training.checkpoint import Checkpoint
 from pc_perception.training.config import TrainingConfig
-from pc_perception.training.torch_segmenter import TorchSegmenter
+from pc_perception.training.starting import starting_point
 
 V1 = Path(__file__).with_name("v1")
-
-
-@pytest.mark.parametrize(
-    "opened",
-    [
-        lambda: Segmenter(V1 / "model.onnx", "cpu"),
-        lambda: TorchSegmenter(Checkpoint.load(V1 / "model.pt")),
-    ],
-    ids=["model file", "weights"],
-)
-def test_a_model_labels_as_it_did(opened):
-    stored = np.load(V1 / "labelled.npy")
-    with opened() as segmenter:
-        result = segmenter.segment(stored[:, :3], stored[:, 3])
-    assert segmenter.class_names == ["ground", "other"]
-    assert np.mean(result.labels == stored[:, 4]) > 0.995
-    assert np.abs(result.confidence - stored[:, 5]).mean() < 1e-3
 
 
 def test_a_run_goes_on_from_its_config_and_checkpoint(cli, tmp_path):
@@ -44,3 +25,10 @@ def test_a_run_goes_on_from_its_config_and_checkpoint(cli, tmp_path):
 def test_a_config_that_names_no_classes_has_the_ten(tmp_path, first_line):
     (path := tmp_path / "train.yaml").write_text(f"{first_line}\ntrain: [{{simulated: 2}}]")
     assert list(TrainingConfig.load(path).classes)[8:] == ["cycle", "person"]
+
+
+def test_a_config_that_names_the_default_network_starts_from_the_shipped_one(tmp_path):
+    text = "network: street\nstart_from: street\ntrain: [{simulated: 2}]"
+    (path := tmp_path / "train.yaml").write_text(text)
+    checkpoint, start = starting_point(TrainingConfig.load(path), tmp_path)
+    assert checkpoint.shape == start.shape

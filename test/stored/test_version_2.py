@@ -24,6 +24,10 @@ def test_a_config_trains_twelve_classes(cli):
     assert Segmenter("run/model.onnx", "cpu").classes == STREET
 
 
+def test_a_config_that_shares_attention():
+    assert TrainingConfig.load(V2 / "shared_attention.yaml").network.shared_attention
+
+
 def test_a_config_with_a_map():
     config = TrainingConfig.load(V2 / "adapt.yaml")
     (source,) = config.train

@@ -91,12 +91,15 @@ class OperatorSuite:
                 assert (mask <= may).all()
                 packed = rng.normal(0, 1.5, (len(position), width + 16)).astype(np.float32)
                 directions = rng.normal(size=(3, width)).astype(np.float32)
-                out = backend.buffer("out", len(position), 3 * width)
-                backend.diffconv(graph, backend.constant(packed), backend.constant(directions), out)
-                wanted = oracle.diffconv(
-                    packed.astype(float), directions, mask > 0, oracle.offsets(position, level)
-                )
-                np.testing.assert_allclose(rig.read(out), wanted, atol=3e-4)
+                attention = backend.attention(level, graph, backend.constant(packed))
+                other_values = rng.normal(0, 1.5, (len(position), width)).astype(np.float32)
+                for values in (packed, other_values):
+                    out = backend.buffer("out", len(position), 3 * width)
+                    backend.diffconv(attention, *map(backend.constant, (values, directions)), out)
+                    whole = np.hstack([values[:, :width], packed[:, width:]], dtype=float)
+                    offsets = oracle.offsets(position, level)
+                    wanted = oracle.diffconv(whole, directions, mask > 0, offsets)
+                    np.testing.assert_allclose(rig.read(out), wanted, atol=3e-4)
 
     def test_the_fullest_ball_has_no_cap(self, rig):
         grid = np.stack(np.unravel_index(np.arange(125), (5, 5, 5)), axis=1) - 2

@@ -17,6 +17,7 @@ from pc_perception.runtime.cpu import (
     tiling,
 )
 from pc_perception.runtime.cpu.dense import fused_stage
+from pc_perception.runtime.cpu.diffconv import Attention
 from pc_perception.runtime.cpu.tiling import Tiles
 from pc_perception.runtime.host.blocks import Blocks
 from pc_perception.runtime.host.graph import Graph
@@ -70,8 +71,11 @@ class CpuBackend:
     def ball_query(self, tiles: Tiles, level: int) -> Graph:
         return ball_query.ball_query(self.host, tiles, level)
 
-    def diffconv(self, graph: Graph, packed: Array, directions: Array, out: Array) -> None:
-        diffconv.diffconv(self.host, graph, packed, directions, out)
+    def attention(self, slot: Hashable, graph: Graph, packed: Array) -> Attention:
+        return diffconv.attention(self.host, slot, graph, packed)
+
+    def diffconv(self, attention: Attention, packed: Array, directions: Array, out: Array) -> None:
+        diffconv.diffconv(self.host, attention, packed, directions, out)
 
     def pool(self, tiles: Tiles, level: int, fine: Array, out: Array) -> None:
         pooling.pool(self.host, tiles, level, fine, out)

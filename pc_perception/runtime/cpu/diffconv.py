@@ -1,12 +1,13 @@
-"""DiffConv: everything in a diffConv layer that looks at neighbours, in two passes over the edges.
+"""Attention and DiffConv: what a diffConv layer takes from neighbours, in a pass over edges each.
 
 `pc_perception.nn.edge_list.diffconv` is the definition. Rows of `packed` are [value (H), query (8),
 key (8)], rows of the result are [Laplacian difference, position encoding, value], H wide each, and
-H is a multiple of 16.
+H is a multiple of 16. A layer that takes an earlier one's attention packs only values.
 """
 
 import math
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,22 +31,31 @@ from pc_perception.runtime.host.workspace import Workspace
 _PARTITION_SCALE = float(1 << 32)
 
 
-def diffconv(
-    space: Workspace, graph: Graph, packed: Array, directions: Array, out: Array
-) -> tuple[Array, Array]:
-    """Fill (n, 3 H) from (n, H + 16) and the position encoder's (3, H) weights.
+class Attention(NamedTuple):
+    """Each edge's square root of its attention, and each column's reciprocal sum of those."""
 
-    Returns what the backward pass reuses: each edge's square root of its attention, and each
-    column's reciprocal sum of those.
-    """
-    rows, edges = len(packed), (graph.starts, graph.neighbours, graph.offsets)
-    roots = space.buffer("roots", graph.neighbours.shape, np.float32)
-    sums = space.buffer("column_sums", (space.threads, rows), np.uint32)
+    graph: Graph
+    roots: Array
+    balance: Array
+
+
+def attention(space: Workspace, slot: Hashable, graph: Graph, packed: Array) -> Attention:
+    """From the last 16 columns of `packed`. It is valid until the slot is used again."""
+    roots = space.buffer(("roots", slot), graph.neighbours.shape, np.float32)
+    sums = space.buffer("column_sums", (space.threads, len(packed)), np.uint32)
     sums.fill(0)
-    space.share(_attend, rows, *edges, packed, roots, sums)
-    balance = _reciprocal_sums(sums)
-    space.share(_gather, rows, *edges, packed, directions, roots, balance, out)
-    return roots, balance
+    edges = (graph.starts, graph.neighbours, graph.offsets)
+    space.share(_attend, len(packed), *edges, packed, roots, sums)
+    return Attention(graph, roots, _reciprocal_sums(sums))
+
+
+def diffconv(
+    space: Workspace, attended: Attention, packed: Array, directions: Array, out: Array
+) -> None:
+    """Fill (n, 3 H) from the first H columns of `packed` and the position encoder's (3, H)."""
+    graph, roots, balance = attended
+    edges = (graph.starts, graph.neighbours, graph.offsets)
+    space.share(_gather, len(packed), *edges, packed, directions, roots, balance, out)
 
 
 @kernel

@@ -69,6 +69,20 @@ class Graph:
     neighbours: int
     counts: int
 
+    @property
+    def arguments(self) -> tuple[int, ...]:
+        """As the diffConv kernels take it."""
+        return self.position, self.level, self.count, self.neighbours, self.counts
+
+
+@dataclass(frozen=True)
+class Attention:
+    """The addresses of each edge's square root of its attention, and of their columns' sums."""
+
+    graph: Graph
+    roots: int
+    sums: int
+
 
 class Operators:
     """The kernels' half of `executor.Backend`. Tensors, but for constants, have that precision."""
@@ -134,15 +148,21 @@ class Operators:
         position = tiles.addresses["position", level]
         return Graph(position, level, rows, tiles.count(level), neighbours, counts)
 
-    def diffconv(self, graph: Graph, packed: Tensor, directions: Tensor, out: Tensor) -> None:
-        device = self.device
+    def attention(self, slot: Hashable, graph: Graph, packed: Tensor) -> Attention:
+        roots = self.device.buffer(("roots", slot), 4 * graph.rows * ROW_STRIDE)
+        sums = self.device.zeros(("sums", slot), 4 * graph.rows)
+        inputs = (*graph.arguments, *packed.argument, packed.width // 4)
+        self.device.launch("attend", 16 * graph.rows, *inputs, roots, sums)
+        return Attention(graph, roots, sums)
+
+    def diffconv(
+        self, attention: Attention, packed: Tensor, directions: Tensor, out: Tensor
+    ) -> None:
+        graph = attention.graph
         quads = directions.width // 4
-        roots = device.buffer("roots", 4 * graph.rows * ROW_STRIDE)
-        sums = device.zeros("sums", 4 * graph.rows)
-        edges = (graph.position, graph.level, graph.count, graph.neighbours, graph.counts)
-        shared = (*edges, *packed.argument, quads, roots, sums)
-        device.launch("attend", 16 * graph.rows, *shared)
-        device.launch("gather", quads * graph.rows, *shared, directions.address, *out.argument)
+        inputs = (*graph.arguments, *packed.argument, packed.width // 4, quads)
+        weights = (attention.roots, attention.sums, directions.address)
+        self.device.launch("gather", quads * graph.rows, *inputs, *weights, *out.argument)
 
     def pool(self, tiles: Tiles, level: int, fine: Tensor, out: Tensor) -> None:
         quads = out.width // 4

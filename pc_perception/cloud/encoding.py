@@ -50,7 +50,7 @@ def encode(
     placement = (to_units(mount), body_bounds(mount))
     crew.share(_quantise, len(points), *_columns(xyz), *placement, fine, points)
     if intensity is not None and not fine:
-        rank_intensity(intensity, points)
+        rank_intensity(intensity, points, crew)
     return points
 
 
@@ -71,10 +71,13 @@ def within_block(points: Array) -> Array:
     return units.astype(np.float32) / np.float32(1 << BLOCK_BITS + _FINE_BITS)
 
 
-def rank_intensity(intensity: ArrayLike, points: Array) -> None:
+def rank_intensity(intensity: ArrayLike, points: Array, crew: Crew = ALONE) -> None:
     """Fill in an encoded cloud's ranks. A constant intensity says nothing, and counts as none."""
     with np.errstate(over="ignore"):
-        _rank(as_intensities(intensity, len(points)).astype(np.float32).view(np.uint32), points)
+        bits = as_intensities(intensity, len(points)).astype(np.float32).view(np.uint32)
+    counts = np.zeros((crew.threads, RANK_BINS), np.int32)
+    crew.share(_count_bins, len(points), bits, points, counts)
+    crew.share(_assign_ranks, len(points), bits, _ranks_of_bins(counts), points)
 
 
 def as_intensities(values: ArrayLike, count: int) -> Array:
@@ -154,20 +157,32 @@ def _bin(bits: int) -> int:
     return RANK_BINS // 2 - (magnitude >> 16) if bits >> 31 else RANK_BINS // 2 + (magnitude >> 16)
 
 
+@shared(rows_per_part=8192)
+def _count_bins(bits: Array, points: Array, counts: Array, part: Part) -> None:
+    for i in range(part.start, part.end):
+        counts[part.thread, np.uint16(_bin(bits[i]))] += points[i, 3] != INVALID
+
+
 @kernel
-def _rank(bits: Array, points: Array) -> None:
-    counts = np.zeros(RANK_BINS, np.int32)
-    for i in range(len(points)):
-        counts[_bin(bits[i])] += points[i, 3] != INVALID
+def _ranks_of_bins(all_counts: Array) -> Array:
+    """From each thread's counts."""
+    counts = all_counts[0]
+    for thread in range(1, len(all_counts)):
+        for index in range(RANK_BINS):
+            counts[index] += all_counts[thread, index]
     counts[0] = 0
+    ranks = np.full(RANK_BINS, NO_INTENSITY, np.uint8)
     total, below = counts.sum(), 0
     for index in range(RANK_BINS):
         count = counts[index]
-        if count == total:
-            return
-        if count:
-            counts[index] = 1 + (2 * below + count) * 255 // (2 * total)
+        if 0 < count < total:
+            ranks[index] = 1 + (2 * below + count) * 255 // (2 * total)
             below += count
-    for i in range(len(points)):
+    return ranks
+
+
+@shared(rows_per_part=8192)
+def _assign_ranks(bits: Array, ranks: Array, points: Array, part: Part) -> None:
+    for i in range(part.start, part.end):
         if points[i, 3] != INVALID:
-            points[i, 3] = counts[_bin(bits[i])]
+            points[i, 3] = ranks[np.uint16(_bin(bits[i]))]

@@ -54,7 +54,7 @@ class RawCloud:
         if self.drops_piles:
             exclude_piles(points)
         if self.intensity is not None and not fine:
-            rank_intensity(self.intensity, points)
+            rank_intensity(self.intensity, points, crew)
         return points
 
     def sample(self, most: int) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ divided by the greatest such sum in the voxel's own block.
 
 import numpy as np
 
-from pc_perception.arrays import Array, inlined, inner_kernel
+from pc_perception.arrays import Array, inlined, inner_kernel, kernel
 from pc_perception.parallel import Part, shared
 from pc_perception.runtime.cpu.simd import (
     count_bits,
@@ -53,7 +53,7 @@ def ball_query(space: Workspace, tiles: Tiles, level: int) -> Graph:
     rows = tiles.rows(level)
     position = tiles.position[level]
     columns = space.buffer("columns", (3, rows + _LANES), np.int32)
-    columns[:, :rows] = position.T
+    _transpose(position, columns)
     per_voxel = np.float32(1 / (1 << VOXEL_BITS + level))
     cells = (tiles.parent[level], tiles.first_child[level + 1], tiles.adjacent[level + 1])
     blocks = tiles.block_starts(level)
@@ -68,11 +68,28 @@ def ball_query(space: Workspace, tiles: Tiles, level: int) -> Graph:
     lists = (blocks, starts, found, places)
     space.share(_search, rows, columns, per_voxel, *cells, *lists, filled)
 
-    np.cumsum(starts, out=starts)
-    neighbours = space.buffer(("neighbours", level), (int(starts[-1]),), np.uint32)
-    offsets = space.buffer(("offsets", level), (len(neighbours), 4), np.float32)
+    edges = _add_up(starts)
+    neighbours = space.buffer(("neighbours", level), (edges,), np.uint32)
+    offsets = space.buffer(("offsets", level), (edges, 4), np.float32)
     space.share(_pack, rows, position, per_voxel, *lists, neighbours, offsets)
     return Graph(starts, neighbours, offsets)
+
+
+@kernel
+def _transpose(position: Array, columns: Array) -> None:
+    for row in range(len(position)):
+        for axis in range(3):
+            columns[axis, row] = position[row, axis]
+
+
+@kernel
+def _add_up(counts: Array) -> int:
+    """Turn them into running sums, and return the last. NumPy's take four times as long."""
+    so_far = 0
+    for row in range(len(counts)):
+        so_far += counts[row]
+        counts[row] = so_far
+    return so_far
 
 
 @inner_kernel

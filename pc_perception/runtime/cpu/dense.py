@@ -7,7 +7,7 @@ and ReLU take as long as its products.
 import numba
 import numpy as np
 
-from pc_perception.arrays import Array, inlined, inner_kernel
+from pc_perception.arrays import Array, inlined, inner_kernel, kernel
 from pc_perception.parallel import Crew, Part, shared
 from pc_perception.runtime.cpu.layers import Layer, layers_of
 from pc_perception.runtime.cpu.simd import (
@@ -56,7 +56,7 @@ class FusedStage:
         )
 
     def __call__(self, inputs: list[Array], outputs: list[Array]) -> None:
-        addresses = np.array([array.ctypes.data for array in inputs + outputs])
+        addresses = np.array([_address(array) for array in inputs + outputs])
         self._crew.share(_run, len(outputs[0]), *self._constants, addresses)
 
 
@@ -89,6 +89,12 @@ def _panels(weights: Array, bias: Array) -> list[Array]:
     whole = np.vstack([bias, weights]).astype(np.float32)
     whole = np.pad(whole, ((0, 0), (0, -len(bias) % _PANEL)))
     return np.hsplit(whole, whole.shape[1] // _PANEL)
+
+
+@kernel
+def _address(tensor: Array) -> int:
+    """Outside a kernel, `ctypes` takes several times as long."""
+    return int(np.int64(tensor.ctypes.data))
 
 
 @inner_kernel

@@ -24,7 +24,6 @@ from pc_perception.runtime.host.moments import COUNT, RANK, RANKED, XY_SQUARED, 
 from pc_perception.runtime.host.workspace import Workspace
 
 _NO_FLOOR = np.iinfo(np.int32).max
-_NOTHING = np.array([_NO_FLOOR], np.int32)
 _PER_VOXEL = 1.0 / (1 << VOXEL_BITS)
 _IN_PARENT = (2 << VOXEL_BITS) - 1
 _SCALES = np.array(FLOOR_SCALES_M, np.float32) * np.float32(UNITS_PER_M)
@@ -32,41 +31,62 @@ _SCALES = np.array(FLOOR_SCALES_M, np.float32) * np.float32(UNITS_PER_M)
 
 def voxel_features(space: Workspace, tiles: Tiles, out: Array) -> None:
     """Fill (n0, 16) float32."""
-    floors = np.empty((tiles.rows(2), len(FLOOR_SCALES_M)), np.int32)
-    lowest = _lowest_surface(tiles.position[1], tiles.first_child[1], tiles.first_child[2])
-    ancestor = np.arange(tiles.rows(2), dtype=np.int32)
-    for level in range(2, BLOCK_LEVEL + 1):
-        if level > 2:
-            lowest = np.minimum.reduceat(lowest, tiles.first_child[level][:-1])
-            ancestor = tiles.parent[level - 1].take(ancestor)
-        floor = np.empty_like(lowest)
-        padded = np.concatenate([_NOTHING, lowest])
-        space.share(_lowest_around, len(floor), padded, tiles.adjacent[level], floor)
-        floors[:, level - 2] = floor.take(ancestor)
+    # Each level's lowest heights, after an entry that serves a missing voxel.
+    lowest = {2: np.empty(1 + tiles.rows(2), np.int32)}
+    lowest[2][0] = _NO_FLOOR
+    cells = (tiles.position[1], tiles.first_child[1], tiles.first_child[2])
+    space.share(_lowest_surface, tiles.rows(2), *cells, lowest[2])
+    for level in range(3, BLOCK_LEVEL + 1):
+        lowest[level] = _lowest_child(lowest[level - 1], tiles.parent[level - 1])
+    floors = np.empty((1, len(FLOOR_SCALES_M)), np.int32)
+    for level in range(BLOCK_LEVEL, 1, -1):
+        above, floors = floors, np.empty((tiles.rows(level), floors.shape[1]), np.int32)
+        parent = tiles.parent[level] if level < BLOCK_LEVEL else np.zeros(len(floors), np.int32)
+        around = (lowest[level], tiles.adjacent[level], level - 2)
+        space.share(_find_floors, len(floors), above, parent, *around, floors)
     inputs = (tiles.moments, tiles.position[1], tiles.first_child[1], tiles.parent[1], floors)
     space.share(_features, tiles.rows(1), *inputs, out)
 
 
-@kernel
-def _lowest_surface(position: Array, first_voxel: Array, first_child: Array) -> Array:
+@shared(rows_per_part=2048)
+def _lowest_surface(
+    position: Array, first_voxel: Array, first_child: Array, lowest: Array, part: Part
+) -> None:
     """Each level-2 voxel's lowest child. One lone finest voxel is noise, not a surface."""
-    lowest = np.full(len(first_child) - 1, _NO_FLOOR, np.int32)
-    for cell in range(len(lowest)):
-        first, end = first_child[cell], first_child[cell + 1]
-        if first_voxel[end] - first_voxel[first] > 1:
-            for child in range(first, end):
-                lowest[cell] = min(lowest[cell], position[child, 2])
+    for cell in range(part.start, part.end):
+        first, end = np.uint32(first_child[cell]), np.uint32(first_child[cell + 1])
+        low = _NO_FLOOR
+        for child in range(first, end):
+            low = min(low, position[child, 2])
+        lowest[cell + 1] = low if first_voxel[end] - first_voxel[first] > 1 else _NO_FLOOR
+
+
+@kernel
+def _lowest_child(below: Array, parent: Array) -> Array:
+    lowest = np.full(parent[-1] + 2, _NO_FLOOR, np.int32)
+    for child in range(len(parent)):
+        row = np.uint32(parent[child] + 1)
+        lowest[row] = min(lowest[row], below[child + 1])
     return lowest
 
 
-@shared(rows_per_part=1024)
-def _lowest_around(padded: Array, adjacent: Array, floor: Array, part: Part) -> None:
-    """The extra first entry of `padded` serves a missing voxel."""
+@shared(rows_per_part=512)
+def _find_floors(
+    above: Array,
+    parent: Array,
+    lowest: Array,
+    adjacent: Array,
+    column: int,
+    floors: Array,
+    part: Part,
+) -> None:
+    """A voxel takes its parent's floors, and in its level's column the lowest height around it."""
     for row in range(part.start, part.end):
-        low = padded[0]
+        low = lowest[0]
         for k in range(27):
-            low = min(low, padded[np.uint32(adjacent[row, k] + 1)])
-        floor[row] = low
+            low = min(low, lowest[np.uint32(adjacent[row, k] + 1)])
+        for k in range(len(FLOOR_SCALES_M)):
+            floors[row, k] = low if k == column else above[np.uint32(parent[row]), k]
 
 
 @inlined

@@ -69,8 +69,9 @@ def tile(space: Workspace, points: Array) -> Tiles:
     space.share(_adjacent_blocks, len(keys), keys[order], adjacent)
     tiles = Tiles(owner, np.empty(0), {}, {}, {}, {BLOCK_LEVEL: adjacent})
     for level, mask in masks.items():
-        tiles.first_child[level], tiles.parent[level - 1], octant, children = _expand(mask)
+        tiles.first_child[level], tiles.parent[level - 1] = _families(mask)
         if level > 2:
+            octant, children = _octants(mask, tiles.first_child[level])
             adjacent = space.buffer(("adjacent", level), (len(octant), 27), np.int32)
             family = (tiles.adjacent[level], tiles.parent[level - 1], octant, children)
             space.share(_adjacent_voxels, len(octant), *family, adjacent)
@@ -108,8 +109,8 @@ def _find_cells(owner: Array, code: Array, words: Array, order: Array) -> Array:
     for i in range(len(owner)):
         block, curve = owner[i], code[i]
         if block >= 0:
-            word = curve >> 12
-            cell = first[block, word] + _bits_below(words[block, word], curve >> 6 & 63)
+            word = (np.uint32(block), curve >> 12)
+            cell = np.uint32(first[word] + _bits_below(words[word], curve >> 6 & 63))
             owner[i] = cell
             cell_words[cell] |= 1 << (curve & 63)
     return cell_words
@@ -126,38 +127,54 @@ def _non_zero(masks: Array) -> Array:
 
 
 @kernel
-def _expand(masks: Array) -> tuple[Array, Array, Array, Array]:
-    """From each voxel's mask of children: its first child, their parents and octants, and a table
-    of children by octant whose extra first row serves a missing voxel."""
+def _families(masks: Array) -> tuple[Array, Array]:
+    """From each voxel's mask of children, which is never empty: its first, and their parents."""
     first = np.empty(len(masks) + 1, np.int32)
-    parent = np.empty(8 * len(masks) + 1, np.int32)
-    octants = np.empty(len(parent), np.uint8)
-    children = np.full((len(masks) + 1, 8), -1, np.int32)
-    count = 0
+    parent = np.empty(8 * len(masks), np.int32)
+    count = np.uint64(0)
     for row in range(len(masks)):
         first[row] = count
+        for child in range(8):  # the next voxel overwrites those that are too many
+            parent[count + np.uint64(child)] = row
+        count += np.uint64(count_bits(masks[row]))
+    first[-1] = count
+    return first, parent[:count]
+
+
+@kernel
+def _octants(masks: Array, first: Array) -> tuple[Array, Array]:
+    """Each child's octant, and each voxel's children by octant, after a row for a missing voxel."""
+    octants = np.empty(first[-1] + 1, np.uint8)
+    children = np.full((len(masks) + 1, 8), -1, np.int32)
+    for row in range(len(masks)):
+        child = np.uint32(first[row])
         for octant in range(8):
             occupied = masks[row] >> octant & 1
-            parent[count], octants[count] = row, octant
-            children[row + 1, octant] = (count + 1) * occupied - 1
-            count += occupied
-    first[-1] = count
-    return first, parent[:count], octants[:count], children
+            octants[child] = octant
+            children[row + 1, octant] = (child + 1) * occupied - 1
+            child = np.uint32(child + occupied)
+    return octants[:-1], children
 
 
 @shared(rows_per_part=64)
 def _adjacent_blocks(keys: Array, adjacent: Array, part: Part) -> None:
+    """A block's 27 binary searches go in step, so that none waits for its own loads."""
+    wanted = np.empty(27, np.int64)
+    low = np.empty(27, np.uint32)
     for block in range(part.start, part.end):
         key = keys[block]
         x, y, z = key >> 2 * KEY_BITS, key >> KEY_BITS, key
         for k in range(27):
-            wanted = block_key(x + _STEPS[k, 0], y + _STEPS[k, 1], z + _STEPS[k, 2])
-            low, size = 0, len(keys)
-            while size > 1:
-                half = size >> 1
-                low += half * (keys[low + half] <= wanted)
-                size -= half
-            adjacent[block, k] = low if keys[low] == wanted else -1
+            wanted[k] = block_key(x + _STEPS[k, 0], y + _STEPS[k, 1], z + _STEPS[k, 2])
+            low[k] = 0
+        size = len(keys)
+        while size > 1:
+            half = size >> 1
+            for k in range(27):
+                low[k] += half * (keys[np.uint32(low[k] + half)] <= wanted[k])
+            size -= half
+        for k in range(27):
+            adjacent[block, k] = (low[k] + 1) * (keys[low[k]] == wanted[k]) - 1
 
 
 @shared(rows_per_part=1024)
@@ -188,6 +205,13 @@ def _thin(masks: Array, block_starts: Array) -> tuple[Array, Array, Array]:
         credit = 0
         for row in range(start, end):
             first[row] = rows
+            if allowed == spare:  # as in `_families`, with no branch to mispredict
+                for child in range(8):
+                    parent[np.uint64(rows + child)] = row
+                    kept[np.uint64(voxels + child)] = rows + child
+                rows += count_bits(masks[row])
+                voxels += count_bits(masks[row])
+                continue
             for child in range(count_bits(masks[row])):
                 credit += allowed if child else spare
                 if credit >= spare:

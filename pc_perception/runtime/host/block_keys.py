@@ -57,28 +57,30 @@ def find_blocks(points: Array, owner: Array, code: Array) -> tuple[Array, Array]
         table = np.full(1 << bits, -1, np.int32)
         keys = np.empty(len(table) // 2, np.int64)
         words = np.zeros((len(keys), 8), np.int64)
-        blocks = 0
+        blocks = block = np.uint32(0)
+        last_key = -1
         for i in range(len(points)):
             if points[i, 3] == INVALID:
                 owner[i] = -1
                 continue
-            x, y, z = (
-                points[i, 0] >> VOXEL_BITS,
-                points[i, 1] >> VOXEL_BITS,
-                points[i, 2] >> VOXEL_BITS,
-            )
+            x = points[i, 0] >> VOXEL_BITS
+            y = points[i, 1] >> VOXEL_BITS
+            z = points[i, 2] >> VOXEL_BITS
             key = block_key(x >> BLOCK_LEVEL, y >> BLOCK_LEVEL, z >> BLOCK_LEVEL)
-            slot = np.int64(np.uint64(key) * _MULTIPLIER >> np.uint64(64 - bits))
-            while table[slot] >= 0 and keys[table[slot]] != key:
-                slot = (slot + 1) & (len(table) - 1)
-            if table[slot] < 0:
-                if blocks == len(keys):
-                    break
-                table[slot], keys[blocks] = blocks, key
-                blocks += 1
-            curve = _SPREAD[x & 31] << 2 | _SPREAD[y & 31] << 1 | _SPREAD[z & 31]
-            owner[i], code[i] = table[slot], curve
-            words[table[slot], curve >> 12] |= 1 << (curve >> 6 & 63)
+            if key != last_key:
+                slot = np.uint64(key) * _MULTIPLIER >> np.uint64(64 - bits)
+                while table[slot] >= 0 and keys[np.uint32(table[slot])] != key:
+                    slot = slot + np.uint64(1) & np.uint64(len(table) - 1)
+                if table[slot] < 0:
+                    if blocks == len(keys):
+                        break
+                    table[slot], keys[blocks] = blocks, key
+                    blocks = np.uint32(blocks + 1)
+                block = np.uint32(table[slot])
+                last_key = key
+            curve = np.uint16(_SPREAD[x & 31] << 2 | _SPREAD[y & 31] << 1 | _SPREAD[z & 31])
+            owner[i], code[i] = block, curve
+            words[block, curve >> 12] |= 1 << (curve >> 6 & 63)
         else:
             return keys[:blocks], words[:blocks]
         bits += 3

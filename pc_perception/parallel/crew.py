@@ -1,14 +1,18 @@
 """A caller and its helper threads."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from typing import TypeVar, cast
 
 from pc_perception.parallel.board import DISMISSED, assist, new_board
 from pc_perception.parallel.tasks import SharedKernel
 
 # Below this many rows, waking a thread takes longer than the work that it would take over.
 _MIN_ROWS_PER_RANGE = 256
+_First = TypeVar("_First")
+_Second = TypeVar("_Second")
 
 
 class Crew:
@@ -51,21 +55,30 @@ class Crew:
 
     def split(self, rows: int, work: Callable[[int, int, int], object]) -> None:
         """Call Python's `work(part, first_row, end_row)` on fixed ranges, for long tasks."""
-        self._board[DISMISSED] = True
         parts = self.parts(rows)
-        ranges = [(k, rows * k // parts, rows * (k + 1) // parts) for k in range(parts)]
-        futures = [self._pool.submit(work, *arguments) for arguments in ranges[1:]]
+        ends = [rows * part // parts for part in range(parts + 1)]
+        self._each([partial(work, part, ends[part], ends[part + 1]) for part in range(parts)])
+
+    def both(
+        self, first: Callable[[], _First], second: Callable[[], _Second]
+    ) -> tuple[_First, _Second]:
+        """Make two Python calls side by side. That gains only while they are in kernels."""
+        return cast(tuple[_First, _Second], tuple(self._each([first, second])))
+
+    def _each(self, calls: Sequence[Callable[[], object]]) -> list[object]:
+        if not self._shifts:
+            return [call() for call in calls]
+        self._board[DISMISSED] = True
+        futures = [self._pool.submit(call) for call in calls[1:]]
         try:
-            work(*ranges[0])
-            for future, arguments in zip(futures, ranges[1:], strict=True):
+            results = [calls[0]()]
+            for future, call in zip(futures, calls[1:], strict=True):
                 # Do not wait for a thread that is not awake, as on a busy machine or after a fork.
-                if future.cancel():
-                    work(*arguments)
-                else:
-                    future.result()
+                results.append(call() if future.cancel() else future.result())
         except BaseException:
             wait([future for future in futures if not future.cancel()])
             raise
+        return results
 
     def close(self) -> None:
         """Stop the helpers. The caller can still `share`, alone."""

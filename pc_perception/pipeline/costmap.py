@@ -97,9 +97,11 @@ class RollingCostmap:
         affine = _shifted(anchor.from_encoded, origin)
         sensor = anchor.viewpoint - (*origin, 0)
 
-        marks = mark(self._grid, cloud.points, cloud.labels, is_obstacle, affine, sensor[2])
         has_rays = anchor.is_fixed and anchor.has_sensor
-        returns = nearest_returns(cloud.points, cloud.labels, affine, sensor, has_rays)
+        marks, returns = cloud.crew.both(
+            lambda: mark(self._grid, cloud.points, cloud.labels, is_obstacle, affine, sensor[2]),
+            lambda: nearest_returns(cloud.points, cloud.labels, affine, sensor, has_rays),
+        )
         seen = (marks.cells, marks.records, marks.ground)
         view = (returns, sensor, resolution, has_rays, self._person)
         cloud.crew.share(_remember, len(self._cells), *seen, self._cells, self._records, *view)

@@ -18,6 +18,8 @@ _CELL_UNITS = 410  # 25 cm
 _CELL_M = _CELL_UNITS / UNITS_PER_M
 _TILE_M = _CELLS_PER_TILE * _CELL_M
 _M_PER_UNIT = 1 / UNITS_PER_M
+_ROW_BITS = 32
+_NOTHING = np.iinfo(np.int64).max
 
 # A cell counts towards the next fit if it lies within these heights of the last.
 _ABOVE_M = (np.inf, 0.05, 0.035, 0.035)
@@ -59,21 +61,40 @@ def stands_above_ground(cloud: LabelledCloud, is_ground: Array, height_m: float)
 @kernel
 def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
     """Each row's cell. Each cell's lowest point in metres, its class, and whether it is flat."""
-    owner = np.empty(len(rows), np.int32)
+    owner, count = _number_cells(points, labels, rows)
+    # With the height above the row, the least entry names the lowest point without a branch.
+    lowest = np.full(count, _NOTHING)
+    highest = np.full(count, -_NOTHING)
+    for index in range(len(rows)):
+        entry = np.int64(points[np.uint64(rows[index]), 2]) << _ROW_BITS | rows[index]
+        lowest[owner[index]] = min(lowest[owner[index]], entry)
+        highest[owner[index]] = max(highest[owner[index]], entry)
+    cells = np.empty((count, 3))
+    label = np.empty(count, np.int64)
+    is_flat = np.empty(count, np.bool_)
+    for cell in range(count):
+        row = np.uint32(lowest[cell])
+        for axis in range(3):
+            cells[cell, axis] = points[row, axis] * _M_PER_UNIT
+        label[cell] = labels[row]
+        is_flat[cell] = (highest[cell] >> _ROW_BITS) * _M_PER_UNIT - cells[cell, 2] < _FLAT_M
+    return owner, cells, label, is_flat
+
+
+@inner_kernel
+def _number_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, int]:
+    """Each row's cell, and how many there are. Each class has cells of its own."""
+    owner = np.empty(len(rows), np.uint32)
     room = 1 << 14
     while True:
         table = new_table(room)
-        lowest = np.empty((room, 3))
-        highest = np.empty(room)
-        label = np.empty(room, np.int64)
         count = cell = 0
         last = -1
         for index in range(len(rows)):
-            row = rows[index]
-            x = int(points[row, 0])
-            y = int(points[row, 1])
-            z = points[row, 2] * _M_PER_UNIT
-            key = cell_key(x // _CELL_UNITS, y // _CELL_UNITS, labels[row])
+            row = np.uint64(rows[index])
+            key = cell_key(
+                points[row, 0] // _CELL_UNITS, points[row, 1] // _CELL_UNITS, labels[row]
+            )
             if key != last:
                 slot = find_slot(table, key)
                 if table[slot, 0] == EMPTY:
@@ -81,21 +102,12 @@ def _find_cells(points: Array, labels: Array, rows: Array) -> tuple[Array, ...]:
                         break
                     table[slot, 0] = key
                     table[slot, 1] = count
-                    lowest[count, 2] = np.inf
-                    highest[count] = -np.inf
-                    label[count] = labels[row]
                     count += 1
                 cell = table[slot, 1]
                 last = key
             owner[index] = cell
-            highest[cell] = max(highest[cell], z)
-            if z < lowest[cell, 2]:
-                lowest[cell, 0] = x * _M_PER_UNIT
-                lowest[cell, 1] = y * _M_PER_UNIT
-                lowest[cell, 2] = z
         else:
-            is_flat = highest[:count] - lowest[:count, 2] < _FLAT_M
-            return owner, lowest[:count], label[:count], is_flat
+            return owner, count
         room *= 8
 
 

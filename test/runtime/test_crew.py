@@ -45,6 +45,14 @@ def test_several_callers_can_share_one_crew(crew):
         assert all(callers.map(lambda rows: ticked(crew, rows), range(1000, 1300)))
 
 
+def test_two_calls_give_their_results_in_order_or_their_error(crew):
+    assert crew.both(lambda: len(ticked(crew, 7)), lambda: "second") == (1, "second")
+    with pytest.raises(ZeroDivisionError):
+        crew.both(lambda: ticked(crew, 5000), lambda: 1 / 0)
+    crew.close()
+    assert crew.both(list, dict) == ([], {})
+
+
 def test_a_part_that_cannot_allocate_is_an_error_and_the_crew_goes_on(crew):
     with pytest.raises(MemoryError):
         ticked(crew, 100, room=1 << 55)

@@ -109,8 +109,8 @@ def _find_cells(owner: Array, code: Array, words: Array, order: Array) -> Array:
     for i in range(len(owner)):
         block, curve = owner[i], code[i]
         if block >= 0:
-            word = (np.uint32(block), curve >> 12)
-            cell = np.uint32(first[word] + _bits_below(words[word], curve >> 6 & 63))
+            at = (np.uint32(block), curve >> 12)
+            cell = np.uint32(first[at] + _bits_below(words[at], curve >> 6 & 63))
             owner[i] = cell
             cell_words[cell] |= 1 << (curve & 63)
     return cell_words

@@ -1,14 +1,27 @@
 """A cache of compiled kernels that is never stale, and never stops a start."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import parse_bitcode
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
+
+_fillers: list[Callable[[], object]] = []
+
+
+@contextmanager
+def filled_by(filler: Callable[[], object]) -> Iterator[None]:
+    """Meanwhile, the first kernel that the cache lacks calls `filler`, and then looks again."""
+    _fillers.append(filler)
+    try:
+        yield
+    finally:
+        _fillers.clear()
 
 
 @cache
@@ -29,6 +42,17 @@ class _Entries(CompileResultCacheImpl):
         *parts, _environments = super().reduce(cres)
         return (*parts, ())
 
+    def rebuild(self, target_context: Any, payload: Any) -> Any:
+        """Keep the kernel's LLVM module as bitcode, which is far smaller.
+
+        It is needed only to compile another kernel that calls this one.
+        """
+        compiled = super().rebuild(target_context, payload)
+        _name, _kind, (_object_code, bitcode) = payload[0]
+        compiled.library._shared_module = None
+        compiled.library._get_module_for_linking = partial(parse_bitcode, bitcode)
+        return compiled
+
 
 class KernelCache(FunctionCache):
     """numba's, keyed on all of the package's sources. What cannot be read is compiled again."""
@@ -40,6 +64,11 @@ class KernelCache(FunctionCache):
         self._cache_file._source_stamp = _digest_of_sources()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        while (found := self._look_up(sig, target_context)) is None and _fillers:
+            _fillers.pop()()
+        return found
+
+    def _look_up(self, sig: Any, target_context: Any) -> Any:
         try:
             # numba's own first imports all that it can compile, which takes a third of a start.
             rtsys.initialize(target_context)

@@ -11,6 +11,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from pc_perception.errors import ConfigError
 from pc_perception.pipeline import warm_up
 from pc_perception.pipeline.surroundings import Surroundings
+from pc_perception.pipeline.warming import compiling_apart
 from pc_perception.ros import parameters
 from pc_perception.ros.channel import Channel, Shared
 from pc_perception.ros.outputs import shared_outputs
@@ -43,7 +44,9 @@ class SegmenterNode(LifecycleNode):
 
     def on_configure(self, state: Any) -> Any:
         try:
-            self._configure()
+            settings = parameters.read(self, parameters.NodeSettings)
+            with compiling_apart(settings.model):
+                self._configure(settings)
         except Exception as error:  # rclpy would swallow it
             self.get_logger().error(f"cannot configure: {error}")
             self.release()
@@ -81,8 +84,7 @@ class SegmenterNode(LifecycleNode):
         self._channels = []
         self._resources.close()
 
-    def _configure(self) -> None:
-        settings = parameters.read(self, parameters.NodeSettings)
+    def _configure(self, settings: parameters.NodeSettings) -> None:
         inputs = parameters.read_inputs(self, settings)
         self._resources.callback(self._destroy_publishers_but, set(self.publishers))
         segmenter = self._resources.enter_context(

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,12 +120,15 @@ def test_a_bad_setting_ends_it_with_the_cause(tmp_path, settings, cause):
     assert cause in node.log
 
 
-def test_ctrl_c_twice_while_it_warms_up_exits_with_zero(tmp_path):
+def test_ctrl_c_twice_while_it_compiles_exits_with_zero_and_leaves_no_process(tmp_path):
     with running_node(tmp_path, environment={"NUMBA_CACHE_DIR": str(tmp_path)}) as node:
-        assert node.client.wait(120, lambda: "warming up" in node.log)
+        assert node.client.wait(120, lambda: "compiling the kernels" in node.log)
         time.sleep(0.5)
+        pid = node.process.pid
+        (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         node.process.send_signal(signal.SIGINT)
     assert node.process.returncode == 0
+    assert not Path(f"/proc/{child}/exe").exists()
 
 
 def test_ctrl_c_that_a_callback_swallows_is_raised_again():

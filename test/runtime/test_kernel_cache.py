@@ -18,11 +18,25 @@ def value():
 
 print(value(), sum(value.stats.cache_hits.values()))
 """
+CALLER = """
+import numba
+from pc_perception.probe import value
+
+print(numba.njit(lambda: value() + 2)())
+"""
+FILLED = """
+import subprocess, sys
+from pc_perception.kernel_cache import filled_by
+
+with filled_by(lambda: subprocess.run([sys.executable, "-c", sys.argv[1]], capture_output=True)):
+    import pc_perception.probe
+"""
 
 
 @pytest.fixture
-def package(tmp_path):
+def package(tmp_path, monkeypatch):
     """Just enough of the package to run one kernel, whose constant lies in another file."""
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     (folder := tmp_path / "pc_perception").mkdir()
     for name in ("__init__.py", "arrays.py", "kernel_cache.py"):
         shutil.copy(Path(pc_perception.__file__).with_name(name), folder)
@@ -33,7 +47,7 @@ def package(tmp_path):
 
 def value_and_hits(package, **variables):
     command = [sys.executable, "-B", "-m", "pc_perception.probe"]
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
+    environment = os.environ | variables
     return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).split()
 
 
@@ -46,6 +60,18 @@ def test_a_damaged_or_stale_cache_is_compiled_again(package):
     assert value_and_hits(package) == ["1", "1"]
     (package / "constant.py").write_text("VALUE = 2")
     assert value_and_hits(package) == ["2", "0"]
+
+
+def test_a_kernel_that_was_loaded_can_be_compiled_into_another(package):
+    assert value_and_hits(package) == ["1", "0"]
+    command = [sys.executable, "-B", "-c", CALLER]
+    assert subprocess.check_output(command, cwd=package.parent).split() == [b"1", b"1", b"3"]
+
+
+@pytest.mark.parametrize(("filler", "hits"), [("import pc_perception.probe", b"1"), ("1/0", b"0")])
+def test_what_a_filler_compiles_is_loaded_and_the_rest_is_compiled(package, filler, hits):
+    command = [sys.executable, "-B", "-c", FILLED, filler]
+    assert subprocess.check_output(command, cwd=package.parent).split() == [b"1", hits]
 
 
 def test_it_runs_with_nowhere_to_write(package):

@@ -1,6 +1,7 @@
 """Finds one cloud's people, vehicles, cycles and other things in the way."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -70,8 +71,8 @@ def detect(
     # NumPy sorts small integers by radix.
     order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
     counts = np.bincount(groups)
-    parts = np.split(order, starts_of(counts[counts > 0])[1:-1])
-    parts = [part for part in parts if len(part) >= _LEAST_POINTS]
+    spans = pairwise(starts_of(counts[counts > 0]).tolist())
+    parts = [order[start:end] for start, end in spans if end - start >= _LEAST_POINTS]
     is_person = _evidence(parts, kinds, confidence).argmax(axis=1) == PERSON_KIND
     people = [one for k in np.flatnonzero(is_person) for one in _each_person(parts[k], xyz)]
     parts = people + _mended([parts[k] for k in np.flatnonzero(~is_person)], kinds, xyz)
@@ -115,10 +116,19 @@ def _kinds_of_labels(classes: Classes) -> Array:
 def _evidence(parts: list[Array], kinds: Array, confidence: Array) -> Array:
     counts = np.array([len(part) for part in parts], np.int64)
     order = np.concatenate([counts[:0], *parts])
-    own = kinds[order]
-    cells = np.repeat(np.arange(len(parts)), counts) * len(THINGS) + np.maximum(own, 0)
-    sums = np.bincount(cells, confidence[order] * (own >= 0), len(parts) * len(THINGS))
-    return sums.reshape(-1, len(THINGS)) / counts[:, None]
+    return _mean_votes(order, starts_of(counts), kinds, confidence)
+
+
+@kernel
+def _mean_votes(order: Array, starts: Array, kinds: Array, confidence: Array) -> Array:
+    means = np.zeros((len(starts) - 1, len(THINGS)))
+    for part in range(len(means)):
+        for row in order[starts[part] : starts[part + 1]]:
+            if kinds[row] >= 0:
+                means[part, kinds[row]] += confidence[row]
+        for kind in range(len(THINGS)):
+            means[part, kind] /= starts[part + 1] - starts[part]
+    return means
 
 
 def _each_person(part: Array, xyz: Array) -> list[Array]:
